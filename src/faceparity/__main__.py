@@ -1,0 +1,3 @@
+from faceparity.cli.app import main
+
+main()

@@ -1,0 +1,1 @@
+"""Labels, dataset layouts, images, faces, masks and splits."""

@@ -1,0 +1,72 @@
+"""Intervals for rates whose observations come in clusters, one for each person."""
+
+from itertools import permutations
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+ALPHA = 0.05
+# Errors worth this share of one person are needed before their spread over people is believed.
+PRIOR_MASS = 0.15
+
+
+class Rate(NamedTuple):
+    """A rate, and the number of independent trials that would pin it down as well as the data do."""
+
+    value: float
+    size: float
+    people: int
+
+    def interval(self, alpha: float = ALPHA) -> tuple[float, float]:
+        """Korn and Graubard's interval: Clopper–Pearson on the effective size, less for an estimated variance."""
+        size = self.size
+        if self.people > 1 and size > self.people:
+            shrink = (special.ndtri(1 - alpha / 2) / special.stdtrit(self.people - 1, 1 - alpha / 2)) ** 2
+            size = max(self.people, size * shrink)
+        hits, misses = self.value * size, (1 - self.value) * size
+        low = special.betaincinv(hits, misses + 1, alpha / 2) if hits > 1e-9 else 0.0
+        high = special.betaincinv(hits + 1, misses, 1 - alpha / 2) if misses > 1e-9 else 1.0
+        return float(low), float(high)
+
+    @property
+    def variance(self) -> float:
+        return self.value * (1 - self.value) / self.size
+
+
+def effective_size(rate: float, variance: float, units: float, trials: float) -> float:
+    """rate (1 − rate) / variance, which tends to the number of independent `units` as errors vanish.
+
+    A group without errors shows no variance, and one with a single wrong frame almost none. Taken at face value,
+    that would count each frame as a person.
+    """
+    return min(trials, (units * rate * (1 - rate) + PRIOR_MASS) / (units * variance + PRIOR_MASS / units))
+
+
+def mean_rate(rates: np.ndarray, trials: float) -> Rate:
+    """The unweighted mean of people's own rates."""
+    people, mean = len(rates), float(rates.mean())
+    if people == 1:
+        return Rate(mean, 1, 1)
+    return Rate(mean, max(people, effective_size(mean, rates.var(ddof=1) / people, people, trials)), people)
+
+
+def gap_bound(rates: list[Rate], alpha: float = ALPHA) -> float:
+    """An upper bound on the largest difference between groups, simultaneous over all pairs.
+
+    Each pair's bound combines its two intervals (Newcombe's method), at a Bonferroni level.
+    """
+    level = alpha / (len(rates) * (len(rates) - 1) / 2)
+    spans = [(rate.value, *rate.interval(level)) for rate in rates]
+    return max(
+        upper - lower + float(np.hypot(high - upper, lower - low))
+        for (upper, _, high), (lower, low, _) in permutations(spans, 2)
+    )
+
+
+def welch_interval(estimate: float, variances: list[tuple[float, int]], alpha: float = ALPHA) -> tuple[float, float]:
+    """A t interval for an estimate whose variance is a sum of parts, each with its degrees of freedom."""
+    total = sum(variance for variance, _ in variances)
+    freedom = total**2 / sum(variance**2 / degrees for variance, degrees in variances)
+    reach = float(special.stdtrit(freedom, 1 - alpha / 2) * np.sqrt(total))
+    return estimate - reach, estimate + reach

@@ -1,0 +1,109 @@
+"""The training loop."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from faceparity.errors import InputError
+from faceparity.recognition.augment import augment
+from faceparity.recognition.balance import WorstGroupLoss
+from faceparity.recognition.batches import Batches
+from faceparity.recognition.checkpoints import History, restore_checkpoint, save_checkpoint
+from faceparity.recognition.device import Device
+from faceparity.recognition.networks import Network
+
+WARM_UP = 0.1
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """The defaults are the paper's."""
+
+    epochs: int = 10
+    batch_size: int = 32
+    learning_rate: float = 1e-3
+    anneal: bool = False
+    recompute_batch_norm: bool = True
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    pixels: np.ndarray  # NHWC uint8
+    views: np.ndarray  # for each example, rows of `pixels` that show it; each epoch takes one
+    labels: np.ndarray
+    strength: np.ndarray  # of each example's augmentation
+    worst_groups: np.ndarray | None = None  # each class's group, for the worst-group loss
+
+    @classmethod
+    def plain(cls, pixels: np.ndarray, rows: np.ndarray, labels: np.ndarray) -> "TrainingSet":
+        return cls(pixels, rows[:, None], labels, np.zeros(len(rows)))
+
+
+def train(
+    network: Network,
+    data: TrainingSet,
+    schedule: Schedule,
+    device: Device,
+    seed: int,
+    checkpoint: Path | None = None,
+    on_step: Callable[[int, int, History], None] = lambda done, total, history: None,
+) -> History:
+    """Train in place. An epoch's randomness depends only on the seed and its number, so a resumed run is exact."""
+    worst_group = WorstGroupLoss(data.worst_groups) if data.worst_groups is not None else None
+    model = nn.ModuleList([network, *([worst_group] if worst_group else [])]).to(device.kind).train()
+    network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    optimizer = torch.optim.Adam(network.parameters(), schedule.learning_rate, eps=1e-7, fused=True)
+    history = restore_checkpoint(checkpoint, model, optimizer) if checkpoint and checkpoint.exists() else []
+    images = Batches(data.pixels, device)
+    images.keep_on_device(data.views)
+
+    def draw(examples: np.ndarray, rng: np.random.Generator) -> Tensor:
+        batch = images[data.views[examples, rng.integers(data.views.shape[1], size=len(examples))]]
+        return augment(batch, data.strength[examples], rng) if data.strength.any() else batch
+
+    for epoch in range(len(history), schedule.epochs):
+        rng = np.random.default_rng([seed, epoch])
+        torch.manual_seed(rng.integers(2**63))  # for backbones with dropout
+        batches = _shuffled_batches(len(data.labels), schedule.batch_size, rng)
+        steps, totals = schedule.epochs * len(batches), torch.zeros(2, device=device.kind)
+        for step, examples in enumerate(batches, epoch * len(batches)):
+            optimizer.param_groups[0]["lr"] = _learning_rate(schedule, (step + 0.5) / steps)
+            batch, labels = draw(examples, rng), images.upload(data.labels[examples]).long()
+            with device.autocast():
+                logits, _ = network(batch)
+            handicapped = logits - network.margin * functional.one_hot(labels, logits.shape[1])
+            losses = functional.cross_entropy(handicapped, labels, reduction="none")
+            (worst_group(losses, labels) if worst_group else losses.mean()).backward()
+            optimizer.step()
+            optimizer.zero_grad()
+            totals += torch.stack([losses.detach().sum(), (logits.argmax(1) == labels).sum()])
+            on_step(step + 1, steps, history)
+        history.append((totals / len(data.labels)).tolist())
+        if not math.isfinite(history[-1][0]):
+            raise InputError(f"Training diverged in epoch {epoch + 1}. Lower the recipe's learning_rate.")
+        if checkpoint:
+            save_checkpoint(checkpoint, model, optimizer, history)
+
+    if schedule.recompute_batch_norm:
+        rng = np.random.default_rng([seed, schedule.epochs])
+        batches = _shuffled_batches(len(data.labels), schedule.batch_size, rng)
+        with device.autocast():
+            torch.optim.swa_utils.update_bn((draw(examples, rng) for examples in batches), network)
+    return history
+
+
+def _shuffled_batches(examples: int, size: int, rng: np.random.Generator) -> list[np.ndarray]:
+    # Batch norm needs two examples, so a single one left over joins the last batch.
+    return np.split(rng.permutation(examples), range(size, examples - 1, size))
+
+
+def _learning_rate(schedule: Schedule, progress: float) -> float:
+    if not schedule.anneal:
+        return schedule.learning_rate
+    return schedule.learning_rate * min(progress / WARM_UP, (1 - progress) / (1 - WARM_UP))

@@ -1,0 +1,1 @@
+"""From an image file to a name, as `faceparity predict` and the model server answer."""

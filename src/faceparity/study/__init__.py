@@ -1,0 +1,1 @@
+"""A study folder: its params, its paths and one small function for each stage."""
