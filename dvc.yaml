@@ -70,10 +70,9 @@ stages:
     always_changed: true
 
 plots:
-  - Training loss:
-      template: simple
+  - reports/plots/training:
       x: epoch
-      y: {reports/plots/loss.csv: loss}
+      y: loss
   - Recall gaps:
       template: bar_horizontal
       x: recall_gap

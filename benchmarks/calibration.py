@@ -110,7 +110,10 @@ def main():
     groups = paper_groups(arguments.subjects)
     cases = scenarios(groups)
     rates = Parallel(-1)(delayed(measure)(runs=arguments.runs, **options) for _, measure, options, _ in cases)
-    rows = [(name, f"{rate:.1%}", f"{low:.0%} to {high:.0%}", low <= rate <= high) for (name, *_, (low, high)), rate in zip(cases, rates, strict=True)]
+    rows = [
+        (name, f"{rate:.1%}", f"{low:.0%} to {high:.0%}", low <= rate <= high)
+        for (name, *_, (low, high)), rate in zip(cases, rates, strict=True)
+    ]
     print(pd.DataFrame(rows, columns=["scenario", "rate", "target", "met"]).to_string(index=False))
     if arguments.fairlearn_runs:
         found = Parallel(-1)(delayed(fairlearn_once)(groups, run) for run in range(arguments.fairlearn_runs))

@@ -127,7 +127,9 @@ def _groups(
     if not 0 < tolerance < 1:
         raise InputError(f"The tolerance is a fraction, such as 0.05 for five points, but it is {tolerance}.")
     source = "The subjects table"
-    return group_subjects(clean_labels(tidy(subjects, ["subject"], source), source), people, attributes, edges)
+    return group_subjects(
+        clean_labels(tidy(subjects, ["subject"], source), source), people, attributes, sorted(set(edges))
+    )
 
 
 def _scores(table: pd.DataFrame, source: str) -> np.ndarray:

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import math
-import os
 import re
 import shutil
 from collections.abc import Iterator
@@ -81,12 +80,14 @@ def key_of(*values: object) -> str:
     return digest(json.dumps(plain(values), sort_keys=True).encode())
 
 
-def folder_key(folder: Path) -> str:
+def folder_key(folder: Path, leaving_out: str = "") -> str:
     """A digest of the names and bytes of every file under a folder."""
     parts = []
-    for path in sorted(path for path in folder.rglob("*") if path.is_file()):
+    for path in sorted(
+        path for path in folder.rglob("*") if path.is_file() and path.name not in (leaving_out, ".DS_Store")
+    ):
         with path.open("rb") as file:
-            parts.append((os.path.relpath(path, folder), hashlib.file_digest(file, "sha256").hexdigest()))
+            parts.append((path.relative_to(folder).as_posix(), hashlib.file_digest(file, "sha256").hexdigest()))
     return key_of(parts)
 
 

@@ -12,27 +12,28 @@ SECONDS_BETWEEN_LINES = 15
 
 
 class Progress:
-    def __init__(self, label: str, total: int) -> None:
-        self.label, self.total = label, total
-        self.bar = tqdm(desc=label, total=total, leave=False, disable=None, delay=0.5)
+    def __init__(self, label: str) -> None:
+        self.label = label
+        self.bar = tqdm(desc=label, leave=False, disable=None, delay=0.5)
         self.started = self.printed = time.monotonic()
         self.first: int | None = None
 
-    def reach(self, done: int) -> None:
+    def reach(self, done: int, total: int) -> None:
         if self.first is None:
             self.first = done - 1  # Resumed work does not start at zero.
+        self.bar.total = total
         self.bar.update(done - self.bar.n)
         now = time.monotonic()
         if self.bar.disable and now - self.printed > SECONDS_BETWEEN_LINES:
-            left = (now - self.started) / (done - self.first) * (self.total - done)
-            print(f"{self.label}: {done / self.total:.0%}, {tqdm.format_interval(left)} left", file=sys.stderr)
+            left = (now - self.started) / (done - self.first) * (total - done)
+            print(f"{self.label}: {done / total:.0%}, {tqdm.format_interval(left)} left", file=sys.stderr)
             self.printed = now
-        if done == self.total:
+        if done == total:
             self.bar.close()
 
 
 def track(items: Iterable[T], label: str, total: int) -> Iterator[T]:
-    progress = Progress(label, total)
+    progress = Progress(label)
     for done, item in enumerate(items, 1):
-        progress.reach(done)
+        progress.reach(done, total)
         yield item

@@ -75,7 +75,14 @@ def _crop_frame(
         masks = [image["mask"], *(["masked"] if modality in settings.synthesised else [])]
         masks = [mask for mask in masks if f"{modality}-{mask}" in settings.conditions]
         row = {name: image[name] for name in ("subject", "path", "modality", "trial", "pose", "frame")}
-        row |= {"lost": "", "detail": "", "digest": "", "box": "", "aspect": np.nan, "head": [np.nan] * len(Pose._fields)}
+        row |= {
+            "lost": "",
+            "detail": "",
+            "digest": "",
+            "box": "",
+            "aspect": np.nan,
+            "head": [np.nan] * len(Pose._fields),
+        }
         crop = None
         try:
             pixels = _read(image, files)

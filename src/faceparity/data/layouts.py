@@ -20,7 +20,7 @@ from faceparity.data.subjects import natural
 from faceparity.data.tables import column_name
 from faceparity.errors import InputError
 
-SPEAKING_FACES, SF_TL54, THERMAL_MASK = "SpeakingFaces", "SF-TL54", "Thermal-Mask"
+SPEAKING_FACES, SF_TL54, THERMAL_MASK = PUBLISHED = "SpeakingFaces", "SF-TL54", "Thermal-Mask"
 SPEAKING_FACES_NAME = re.compile(
     r"(?:^|/)(\d{1,3})_([12])_(?:1_([1-9])|2_([1-9])_(\d{1,5}))_(\d{1,5})_([123])\.[A-Za-z]+$", re.ASCII
 )

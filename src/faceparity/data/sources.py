@@ -45,6 +45,16 @@ def read_member(archive: zipfile.ZipFile, member: str) -> bytes:
         raise InputError(f"its archive cannot be unpacked ({error})") from None
 
 
+def read_file(path: Path) -> bytes:
+    if not path.is_file():
+        raise InputError("the file is missing")
+    _check_size(path.stat().st_size)
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"it cannot be opened ({error.strerror})") from None
+
+
 def _check_size(size: int) -> None:
     if size > MAX_IMAGE_BYTES:
         raise InputError(f"it is larger than the limit of {MAX_IMAGE_BYTES // 2**20} MiB")
@@ -93,11 +103,4 @@ class Source:
         for parent in map(str, PurePosixPath(name).parents if self._archives else ()):
             if parent in self._archives:
                 return read_member(self._open(parent), name[len(parent) + 1 :])
-        path = self.root / name
-        if not path.is_file():
-            raise InputError("the file is missing")
-        _check_size(path.stat().st_size)
-        try:
-            return path.read_bytes()
-        except OSError as error:
-            raise InputError(f"it cannot be opened ({error.strerror})") from None
+        return read_file(self.root / name)

@@ -43,7 +43,9 @@ def _draw(images: pd.DataFrame, quotas: dict[str, int], seed: str) -> set[str]:
     conditions: dict[str, list[str]] = {}
     for frame, condition in zip(images["frame"].tolist(), images["condition"].tolist(), strict=True):
         conditions.setdefault(frame, []).append(condition)
-    order: Iterable[str] = sorted(conditions, key=lambda name: (-len(conditions[name]), digest(f"{seed}/{name}".encode())))
+    order: Iterable[str] = sorted(
+        conditions, key=lambda name: (-len(conditions[name]), digest(f"{seed}/{name}".encode()))
+    )
     drawn: set[str] = set()
     taken: Counter[str] = Counter()
     for frame in order:

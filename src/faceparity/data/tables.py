@@ -17,6 +17,7 @@ from faceparity.files import write_text
 MAX_TABLE_BYTES = 2**30
 HEADER_ROWS = 50
 ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252", "cp1251"]
+FORMULA = re.compile(r"(?![-+][\d.]+$)[-+=@\t\r]")
 ALIASES = {
     "subject": ("sub_id", "subject_id", "face_id", "person", "person_id", "identity", "id"),
     "age": ("face_age", "age_years"),
@@ -152,6 +153,6 @@ def reject_cells(cells: pd.Series, bad: pd.Series, source: str, rule: str) -> No
 
 def write_csv(path: Path, table: pd.DataFrame) -> None:
     def as_text(cell: object) -> object:
-        return f"'{cell}" if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
+        return f"'{cell}" if isinstance(cell, str) and FORMULA.match(cell) else cell
 
     write_text(path, table.map(as_text).rename(columns=as_text).to_csv(index=False, lineterminator="\n"))

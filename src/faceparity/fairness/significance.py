@@ -10,7 +10,7 @@ MAX_PERMUTATIONS, MIN_PERMUTATIONS = 9_999, 999
 WORK = 2_000_000  # permutations × subjects, past which fewer permutations are drawn
 ENOUGH_EXCEEDANCES = 400
 # Keeps Welch's weights finite for a group without errors. Permutation makes the test valid for any floor.
-VARIANCE_FLOOR = 0.1
+VARIANCE_FLOOR = 1e-3
 
 
 def permutation_p(values: np.ndarray, statistic: Callable[[np.ndarray], np.ndarray], seed: int) -> float:
@@ -39,12 +39,21 @@ def welch_statistic(values: np.ndarray, sizes: np.ndarray, floor: float = 0.0) -
 
 
 def welch_p(samples: list[np.ndarray], seed: int) -> float:
-    """The p-value for equal means, from permuting group labels among subjects."""
+    """The p-value for equal means, from permuting group labels among subjects.
+
+    Recalls are skewed, so a small group that happens to miss its rare hard subjects looks both good and steady, and
+    fools Welch's statistic. The plain spread of the means is not fooled that way, so the larger p-value counts.
+    """
     values, sizes = np.concatenate([np.sort(sample) for sample in samples]), np.array([*map(len, samples)])
     if np.ptp(values) < 1e-12:
         return 1.0
     values = (values - values.mean()) / values.std()
-    return permutation_p(values, lambda rows: welch_statistic(rows, sizes, VARIANCE_FLOOR), seed)
+
+    def spread(rows: np.ndarray) -> np.ndarray:
+        return (np.add.reduceat(rows, np.cumsum(sizes) - sizes, axis=1) ** 2 / sizes).sum(axis=1)
+
+    welch = permutation_p(values, lambda rows: welch_statistic(rows, sizes, VARIANCE_FLOOR), seed)
+    return max(welch, permutation_p(values, spread, seed))
 
 
 def association(first: np.ndarray, second: np.ndarray, seed: int) -> tuple[float, float]:

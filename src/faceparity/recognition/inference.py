@@ -17,7 +17,7 @@ CHUNK_ROWS = 2048
 
 class Predictor:
     def __init__(self, network: Network, device: Device) -> None:
-        self.device = device
+        self.trained, self.device = network, device
         self.network = deepcopy(network).eval().requires_grad_(False)
         self.network.to(device.kind, memory_format=torch.channels_last)  # type: ignore[call-overload]
         # A backbone's deep layers are small, and need more images than the paper's networks to keep a CPU busy.

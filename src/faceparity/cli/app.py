@@ -1,0 +1,37 @@
+"""The `faceparity` command."""
+
+import errno
+import sys
+
+import typer
+
+from faceparity.cli import models, stages, studies
+from faceparity.errors import InputError
+
+BAD_INPUT = 2  # 1 is kept for an audit's --fail-on.
+
+app = typer.Typer(
+    help="Find out whether a face recognizer works equally well across age, gender and ethnicity.",
+    epilog="Example: faceparity init study && cd study && faceparity demo",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for commands in (studies.app, models.app, stages.app):
+    app.add_typer(commands)
+
+
+def main() -> None:
+    try:
+        app()
+    except InputError as error:
+        _stop(str(error))
+    except OSError as error:
+        advice = " Free some space and run it again: finished work is kept." if error.errno == errno.ENOSPC else ""
+        _stop(f"{error}.{advice}")
+
+
+def _stop(message: str) -> None:
+    typer.secho(f"Error: {message}", fg="red", err=True)
+    sys.exit(BAD_INPUT)

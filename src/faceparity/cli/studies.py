@@ -1,0 +1,120 @@
+"""Commands that make a study and fill it with data."""
+
+import shlex
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from faceparity.cli.console import say
+
+app = typer.Typer()
+
+Size = Annotated[int, Option(min=16, max=1024, help="Side of the face crops, in pixels.")]
+Only = Annotated[str | None, Option(help="Subjects to take, as in 1-80,103. [default: all; 80 of SpeakingFaces]")]
+Frames = Annotated[int | None, Option(min=2, help="Most frames a subject. [default: all; 531 of SpeakingFaces]")]
+Attributes = Annotated[list[str] | None, Option("--attribute", help="Another label column to audit by. Repeatable.")]
+Replace = Annotated[bool, Option("--replace", help="Overwrite the dataset in data/.")]
+NEXT = "Next: run `dvc repro`."
+
+
+class Published(StrEnum):
+    sftl54 = "sftl54"
+    speakingfaces = "speakingfaces"
+
+
+@app.command(epilog="Example: faceparity init study")
+def init(directory: Annotated[Path, Argument(help="A folder for the study.")]) -> None:
+    """Make a new study."""
+    from faceparity.study.scaffold import init_study
+
+    init_study(directory)
+    say([f"Made a study. Next: cd {shlex.quote(str(directory))}, then `faceparity demo` or `faceparity import`."])
+
+
+@app.command(epilog="Example: faceparity demo --degrade gender=female")
+def demo(
+    degrade: Annotated[str | None, Option(help="Plant a disparity: spoil this group's images.")] = None,
+    thin: Annotated[str | None, Option(help="Keep a quarter of this group's first trial.")] = None,
+    subjects: Annotated[int, Option(min=2, max=5000, help="People to render.")] = 80,
+    frames: Annotated[int, Option(min=1, max=100, help="Frames for each pose and trial.")] = 3,
+    run: Annotated[bool, Option(help="Run the pipeline afterwards.")] = True,
+    replace: Replace = False,
+) -> None:
+    """Render demo faces and run the whole study on them."""
+    from faceparity.data.demo import DemoOptions
+    from faceparity.study.datasets import fill_with_demo
+    from faceparity.study.folder import Study
+    from faceparity.study.tools import dvc
+
+    study = Study.here()
+    if fill_with_demo(study, DemoOptions(subjects, frames, degrade, thin), replace):
+        say([f"Rendered demo faces of {subjects} invented people into data/."])
+    if run:
+        dvc(study.root, "repro")
+    else:
+        say([NEXT])
+
+
+@app.command("import", epilog="Example: faceparity import faces/manifest.csv --subjects faces/subjects.csv --size 128")
+def import_(
+    source: Annotated[Path, Argument(help="A dataset's folder or zip, or a manifest.")],
+    subjects: Annotated[Path, Option(help="Labels: CSV, TSV or xlsx, with a row for each subject.")],
+    size: Size = 256,
+    only: Only = None,
+    frames: Frames = None,
+    crop: Annotated[bool | None, Option(help="Whether the images need cropping. [default: look at them]")] = None,
+    attributes: Attributes = None,
+    replace: Replace = False,
+) -> None:
+    """Bring a dataset into data/, and track it with DVC."""
+    from faceparity.study.folder import Study
+    from faceparity.study.importing import ImportOptions, import_dataset
+
+    source, subjects = source.absolute(), subjects.absolute()
+    options = ImportOptions(size, only, frames, crop, attributes or (), replace)
+    say([*import_dataset(Study.here(), source, subjects, options), NEXT])
+
+
+@app.command(epilog="Example: faceparity fetch speakingfaces --only 1-20 --frames 90")
+def fetch(
+    dataset: Published,
+    subjects: Annotated[Path | None, Option(help="Labels to use in place of the published ones.")] = None,
+    size: Size = 256,
+    only: Only = None,
+    frames: Frames = None,
+    attributes: Attributes = None,
+    replace: Replace = False,
+    yes: Annotated[bool, Option("--yes", help="Download without asking.")] = False,
+) -> None:
+    """Download SF-TL54 or a SpeakingFaces sample, and import it."""
+    from faceparity.study import fetching
+    from faceparity.study.folder import Study
+    from faceparity.study.importing import ImportOptions
+
+    def confirm(offer: str) -> None:
+        say([offer])
+        if not yes:
+            typer.confirm("Download it? (--yes skips this question)", default=True, abort=True)
+
+    labels, options = (
+        subjects and subjects.absolute(),
+        ImportOptions(size, only, frames, True, attributes or (), replace),
+    )
+    download = fetching.fetch_sf_tl54 if dataset is Published.sftl54 else fetching.fetch_speaking_faces
+    say([*download(Study.here(), labels, options, confirm), NEXT])
+
+
+@app.command(epilog="Example: set compute.cluster to auto in params.yaml, then run faceparity sweep")
+def sweep() -> None:
+    """Run the study with its trainings spread over a Ray cluster."""
+    from faceparity.study import train
+    from faceparity.study.folder import Study
+    from faceparity.study.tools import dvc
+
+    study = Study.here()
+    dvc(study.root, "repro", "prepare")
+    say(train.sweep(study))
+    dvc(study.root, "repro")

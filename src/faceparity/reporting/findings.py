@@ -1,0 +1,152 @@
+"""Say in plain sentences what the results show, and how sure that is."""
+
+from collections.abc import Iterator, Sequence
+from statistics import mean
+
+from faceparity.errors import listing
+from faceparity.fairness.intervals import ALPHA
+from faceparity.fairness.verdicts import DISPARITY, INCONCLUSIVE, WITHIN_TOLERANCE
+from faceparity.files import Json
+from faceparity.reporting import wording
+from faceparity.reporting.wording import count, p_clause, percent, signed, span
+
+QUESTIONS = {"mask": "A mask", "spectrum": "Thermal in place of visual"}
+
+
+def attribute_sentence(name: str, found: Json, tolerance: float) -> str:
+    if "fmr_verdict" in found:
+        return (
+            f"{name}: {wording.verdict(found['verdict'])} (false matches: {wording.verdict(found['fmr_verdict'])}; "
+            f"false non-matches: {wording.verdict(found['fnmr_verdict'])}, {p_clause(found['fnmr_p_value'])})."
+        )
+    start = f"{name}: {wording.verdict(found['verdict'])}."
+    if found["recall_gap"] is None:
+        return f"{start} Fewer than two groups have the five subjects that a test needs."
+    if found["verdict"] == WITHIN_TOLERANCE:
+        return f"{start} The gap is at most {percent(found['gap_upper_bound'])} points, under the {percent(tolerance)} allowed."
+    sentence = f"{start} {_gap(found)}"
+    if found["untested_groups"]:
+        sentence += f" Too small to test: {listing(found['untested_groups'], 5)}."
+    if found["more_subjects_needed"]:
+        sentence += f" About {found['more_subjects_needed']:,} more subjects would settle it."
+    return sentence
+
+
+def _gap(found: Json) -> str:
+    worst, best = found["worst_group"], found["best_group"]
+    return (
+        f"Recall is {percent(found['groups'][worst]['recall'])}% for {worst} and "
+        f"{percent(found['groups'][best]['recall'])}% for {best} ({p_clause(found['p_value'])})."
+    )
+
+
+def run_sentences(result: Json) -> list[str]:
+    return [attribute_sentence(name, found, result["tolerance"]) for name, found in result["attributes"].items()]
+
+
+def cautions(result: Json) -> list[str]:
+    return [
+        "{} and {} go together among these subjects (Cramér's V {:.2f}), so a gap in one may belong to the other.".format(
+            found["attributes"][0].capitalize(), found["attributes"][1], found["cramers_v"]
+        )
+        for found in result.get("confounding", [])
+    ]
+
+
+def headline(results: Sequence[Json]) -> str:
+    verdicts = [(name, found["verdict"]) for result in results for name, found in result["attributes"].items()]
+    if unfair := list(dict.fromkeys(name for name, verdict in verdicts if verdict == DISPARITY)):
+        runs = sum(any(found["verdict"] == DISPARITY for found in result["attributes"].values()) for result in results)
+        where = f" in {runs} of {count(len(results), 'run')}" if len(results) > 1 else ""
+        return f"A disparity by {' and '.join(unfair)} was found{where}."
+    if all(verdict == WITHIN_TOLERANCE for _, verdict in verdicts):
+        return f"Every gap is shown to be under {percent(results[0]['tolerance'])} points."
+    return "No disparity was found, but the evidence is too thin to call the recognizer fair."
+
+
+def study_sentences(results: Sequence[Json], study: Json) -> list[str]:
+    results = wording.leading_first(results)
+    return [
+        *_disparities(results),
+        *_open_questions(results),
+        *_changes(results, study["comparisons"]),
+        *(mitigation_sentence(found) for found in study["comparisons"] if found["kind"] == "mitigation"),
+        *cautions(results[0]),
+        *omissions(study),
+    ]
+
+
+def _disparities(results: Sequence[Json]) -> Iterator[str]:
+    """One sentence for each group that is failed, led by its strongest evidence."""
+    failed: dict[tuple[str, str], list[Json]] = {}
+    for result in results:
+        for name, found in result["attributes"].items():
+            if found["verdict"] == DISPARITY:
+                failed.setdefault((name, found["worst_group"]), []).append(result)
+    for (name, group), runs in failed.items():
+        others = f" The same group is behind in {count(len(runs) - 1, 'other run')}." if len(runs) > 1 else ""
+        yield f"{runs[0]['run']} does worse for {name} {group}. {_gap(runs[0]['attributes'][name])}{others}"
+    if 0 < sum(map(len, failed.values())) <= 2 < len(results):
+        yield f"Each run has up to a 5% chance of a false alarm, so among {len(results)} runs a lone disparity needs confirming."
+
+
+def _open_questions(results: Sequence[Json]) -> Iterator[str]:
+    verdicts = [found for result in results for found in result["attributes"].values()]
+    if undecided := [found for found in verdicts if found["verdict"] == INCONCLUSIVE]:
+        sentence = f"{len(undecided)} of {count(len(verdicts), 'verdict')} are inconclusive, which does not mean fair."
+        if needed := sorted(filter(None, (found["more_subjects_needed"] for found in undecided))):
+            sentence += f" A typical one would take about {needed[len(needed) // 2]:,} more subjects to settle."
+        yield sentence
+
+
+def _changes(results: Sequence[Json], comparisons: Sequence[Json]) -> Iterator[str]:
+    lead = results[0]["recipe"]
+    runs = {result["run"] for result in results if result["recipe"] == lead}
+    for kind, question in QUESTIONS.items():
+        if found := [item for item in comparisons if item["kind"] == kind and item["before"] in runs]:
+            overall = " and ".join(
+                f"{signed(item['recall']['change'])} {span(item['recall']['interval'])}" for item in found
+            )
+            moved = {
+                name: None for item in found for name, gap in item["attributes"].items() if gap["p_value"] <= ALPHA
+            }
+            effect = f"changes the gap by {' and '.join(moved)}" if moved else "is not shown to change any gap"
+            yield f"{question} changes the recall of {lead} by {overall} points, and {effect}."
+    if splits := [item["recall"]["change"] for item in comparisons if item["kind"] == "split"]:
+        direction = "lower" if mean(splits) < 0 else "higher"
+        yield f"On a new recording, recall is on average {percent(abs(mean(splits)))} points {direction} than on the paper's split."
+
+
+def mitigation_outcome(comparison: Json, attribute: str) -> str:
+    gap, overall = comparison["attributes"][attribute]["gap"], comparison["recall"]
+    behind = comparison["attributes"][attribute]["worst_group_recall"]
+    moved = gap["interval"][0] > 0 or gap["interval"][1] < 0
+    narrower = abs(gap["after"]) < abs(gap["before"])
+    outcome = ("narrows the gap" if narrower else "widens the gap") if moved else "has no clear effect on the gap"
+    harms = [
+        name
+        for name, change in (("the group behind", behind), ("overall recall", overall))
+        if change["interval"][1] < 0
+    ]
+    return outcome + (f", and harms {' and '.join(harms)}" if harms else "")
+
+
+def mitigation_sentence(comparison: Json) -> str:
+    if not comparison["attributes"]:
+        return f"{comparison['after']} cannot be judged: no attribute has two groups large enough to test."
+    name = max(comparison["attributes"], key=lambda name: abs(comparison["attributes"][name]["gap"]["before"]))
+    gap = comparison["attributes"][name]["gap"]
+    return (
+        f"{comparison['after']} {mitigation_outcome(comparison, name)} ({name}: {percent(gap['before'])} to "
+        f"{percent(gap['after'])} points; overall recall {signed(comparison['recall']['change'])})."
+    )
+
+
+def omissions(study: Json) -> Iterator[str]:
+    for reason in dict.fromkeys(study["left_out"].values()):
+        yield f"Left out {listing((run for run, why in study['left_out'].items() if why == reason), 4)}: {reason}."
+    rows = [row for row in study["census"] if row["attribute"] == study["census"][0]["attribute"]]
+    if lost := sum(row["lost"] for row in rows):
+        yield f"{lost:,} of {sum(row['images'] for row in rows):,} images were unusable; the report counts them by group."
+    if study["absent_conditions"]:
+        yield f"This study has no {' or '.join(study['absent_conditions'])} condition."

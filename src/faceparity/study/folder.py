@@ -1,0 +1,98 @@
+"""Where a study keeps things."""
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import pandas as pd
+
+from faceparity.data import store
+from faceparity.data.labels import group_subjects, read_labels
+from faceparity.data.manifest import read_manifest
+from faceparity.errors import InputError, suggestion
+from faceparity.files import Json, read_record
+from faceparity.study.params import Params, load_params
+
+MARKERS = ("dvc.yaml", "params.yaml")
+
+
+@dataclass(frozen=True)
+class Study:
+    root: Path
+    home: Path  # differs from `root` in a temporary DVC experiment, whose copy of the study is deleted afterwards
+
+    @classmethod
+    def here(cls) -> "Study":
+        folders = [Path.cwd(), *Path.cwd().parents]
+        root = next((folder for folder in folders if all((folder / name).exists() for name in MARKERS)), None)
+        if root is None:
+            raise InputError("This folder is not in a study. Make one with `faceparity init DIR`, and go there.")
+        os.chdir(root)  # Paths in params.yaml, and those that we print, are relative to it.
+        origin = Path(os.environ.get("DVC_ROOT", root)).resolve()
+        study = cls(root, origin if root.is_relative_to(origin / ".dvc") else root)
+        if study.replaced_data.exists() and not study.data.exists():  # An import was killed between its two renames.
+            study.replaced_data.rename(study.data)
+        return study
+
+    @cached_property
+    def params(self) -> Params:
+        return load_params(self.root / "params.yaml")
+
+    @property
+    def data(self) -> Path:
+        return self.root / "data"
+
+    @property
+    def replaced_data(self) -> Path:
+        return self.root / ".cache" / "replaced-data"
+
+    @property
+    def cache(self) -> Path:
+        """Work that outlasts a stage's outputs, which DVC deletes before it runs. It is keyed by content."""
+        return self.home / ".cache"
+
+    @property
+    def build(self) -> Path:
+        return self.root / "build"
+
+    @property
+    def prepared(self) -> Path:
+        return self.build / "prepared"
+
+    @property
+    def reports(self) -> Path:
+        return self.root / "reports"
+
+    def run_folder(self, run: str) -> Path:
+        if run not in self.params.runs:
+            raise InputError(f"params.yaml has no run '{run}'. {suggestion(run, self.params.runs)}")
+        return self.build / "runs" / run
+
+    def result_path(self, run: str) -> Path:
+        return self.reports / "runs" / f"{run}.json"
+
+    def dataset(self) -> Json:
+        if not (self.data / store.DESCRIPTION).exists():
+            raise InputError("data/ holds no dataset. Run `faceparity demo`, `faceparity import` or `dvc pull`.")
+        return read_record(self.data / store.DESCRIPTION)
+
+    def manifest(self) -> pd.DataFrame:
+        self.dataset()
+        manifest = read_manifest(self.data / store.MANIFEST)
+        if "digest" not in manifest:
+            raise InputError("data/manifest.csv has lost its digest column. Restore it with `dvc checkout --force`.")
+        return manifest
+
+    def labels(self) -> pd.DataFrame:
+        return read_labels(self.data / store.SUBJECTS)
+
+    def groups(self, subjects: list[str]) -> pd.DataFrame:
+        wanted = self.params.labels
+        age_range = self.params.validation.age_range
+        return group_subjects(self.labels(), subjects, wanted.attributes, wanted.age_edges, age_range)
+
+    def images(self) -> pd.DataFrame:
+        """A row for each image in each condition: where its crop is and its splits, or why it was lost."""
+        read_record(self.prepared / "prepared.json")
+        return pd.read_parquet(self.prepared / "images.parquet")

@@ -1,0 +1,35 @@
+"""Run git and DVC for a study."""
+
+import os
+import re
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+from faceparity.errors import InputError
+
+# What DVC says about its own bookkeeping, between the lines that our stages print.
+DVC_CHATTER = re.compile(
+    r"$|> faceparity |Running stage |Stage '.*' (didn't change|is cached)|'data.dvc' didn't|(Updating|Generating) lock|"
+    r"To track the changes|To enable auto staging|\s+(git add|dvc config) |Use `dvc push`|Verifying data sources"
+)
+
+
+def git(root: Path, *arguments: str) -> str:
+    """Git's output, or nothing if it fails."""
+    done = subprocess.run(["git", *arguments], cwd=root, capture_output=True, text=True)
+    return "" if done.returncode else done.stdout.strip()
+
+
+def dvc(root: Path, *arguments: str) -> None:
+    # The stages call `faceparity`, which must be found even where the environment is not activated.
+    path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")])
+    environment = os.environ | {"PATH": path, "PYTHONUNBUFFERED": "1"}
+    command = [sys.executable, "-m", "dvc", *arguments]
+    with subprocess.Popen(command, cwd=root, env=environment, stdout=subprocess.PIPE, text=True) as process:
+        for line in process.stdout or ():
+            if not DVC_CHATTER.match(line.rstrip("\n")):
+                print(line, end="", flush=True)
+    if process.returncode:
+        raise InputError(f"`dvc {' '.join(arguments)}` stopped. Fix the problem above, and run it again.")
