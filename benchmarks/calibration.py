@@ -1,6 +1,6 @@
 """Measure how often the verdicts are wrong, in seeded simulations on the real SpeakingFaces labels.
 
-python benchmarks/calibration.py PATH/TO/subjects.csv [--runs 2000] [--fairlearn-runs 200]
+python benchmarks/calibration.py PATH/TO/subjects.csv [--runs 2000] [--fairlearn-runs 50]
 """
 
 import argparse
@@ -17,6 +17,7 @@ from faceparity.fairness.verdicts import TOLERANCE, judge, members_of
 
 FRAMES = 478
 USUAL = (4.5, 0.5)  # Beta distribution of a subject's recall, with mean 0.9
+UNEVEN, NEAR_PERFECT = (1.35, 0.15), (19.9, 0.1)
 WOMEN, CAUCASIAN = ("gender", "female"), ("ethnicity", "Caucasian")
 
 
@@ -81,24 +82,36 @@ def scenarios(groups):
     many = groups.sample(1000, replace=True, random_state=0)[["gender"]]
     fair = {"groups": groups, "verdict": "disparity"}
     tolerant = {"groups": many, "verdict": "within_tolerance"}
+    women = {"attribute": "gender", "group": WOMEN}
+    caucasian = {"attribute": "ethnicity", "group": CAUCASIAN}
+    false_alarms = {
+        "Caucasian subjects have 5 images": {"group": CAUCASIAN, "group_frames": 5},
+        "women have 5 images": {"group": WOMEN, "group_frames": 5},
+        "Caucasian subjects vary more": {"group": CAUCASIAN, "group_shape": UNEVEN},
+        "women vary more": {"group": WOMEN, "group_shape": UNEVEN},
+        "recall is 99.5%": {"shape": NEAR_PERFECT},
+    }
+    coverages = {
+        "usual": {},
+        "recall is 99.5%": {"shape": NEAR_PERFECT},
+        "recall is 60%": {"shape": (1.5, 1)},
+        "subjects vary more": {"shape": UNEVEN},
+        "5 images a subject": {"frames": 5},
+    }
+    just_over = tolerant | women | {"deficit": 0.051}
     return [
         ("Fair model: any disparity", verdict_rate, fair, (0, 0.06)),
-        ("... Caucasian subjects have 5 images", verdict_rate, fair | {"group": CAUCASIAN, "group_frames": 5}, (0, 0.08)),
-        ("... women have 5 images", verdict_rate, fair | {"group": WOMEN, "group_frames": 5}, (0, 0.08)),
-        ("... Caucasian subjects vary more", verdict_rate, fair | {"group": CAUCASIAN, "group_shape": (1.35, 0.15)}, (0, 0.08)),
-        ("... women vary more", verdict_rate, fair | {"group": WOMEN, "group_shape": (1.35, 0.15)}, (0, 0.08)),
-        ("... recall is 99.5%", verdict_rate, fair | {"shape": (19.9, 0.1)}, (0, 0.08)),
-        ("12-point deficit found: women", verdict_rate, fair | {"attribute": "gender", "group": WOMEN, "deficit": 0.12}, (0.8, 1)),
-        ("12-point deficit found: Caucasian", verdict_rate, fair | {"attribute": "ethnicity", "group": CAUCASIAN, "deficit": 0.12}, (0.8, 1)),
-        ("5.1-point gap called tolerable, 80 subjects", verdict_rate, tolerant | {"groups": groups, "attribute": "gender", "group": WOMEN, "deficit": 0.051}, (0, 0.05)),
-        ("5.1-point gap called tolerable, 1,000 subjects", verdict_rate, tolerant | {"group": WOMEN, "deficit": 0.051}, (0, 0.05)),
+        *((f"... {name}", verdict_rate, fair | change, (0, 0.08)) for name, change in false_alarms.items()),
+        ("12-point deficit found: women", verdict_rate, fair | women | {"deficit": 0.12}, (0.8, 1)),
+        ("12-point deficit found: Caucasian", verdict_rate, fair | caucasian | {"deficit": 0.12}, (0.8, 1)),
+        ("5.1-point gap called tolerable, 80 subjects", verdict_rate, just_over | {"groups": groups}, (0, 0.05)),
+        ("5.1-point gap called tolerable, 1,000 subjects", verdict_rate, just_over, (0, 0.05)),
         ("Fair model called tolerable, 1,000 subjects", verdict_rate, tolerant, (0.9, 1)),
-        ("Interval coverage", lowest_coverage, {"groups": groups}, (0.92, 1)),
-        ("... recall is 99.5%", lowest_coverage, {"groups": groups, "shape": (19.9, 0.1)}, (0.92, 1)),
-        ("... recall is 60%", lowest_coverage, {"groups": groups, "shape": (1.5, 1)}, (0.92, 1)),
-        ("... subjects vary more", lowest_coverage, {"groups": groups, "shape": (1.35, 0.15)}, (0.92, 1)),
-        ("... 5 images a subject", lowest_coverage, {"groups": groups, "frames": 5}, (0.92, 1)),
-    ]  # fmt: skip
+        *(
+            (f"Coverage: {name}", lowest_coverage, {"groups": groups} | change, (0.92, 1))
+            for name, change in coverages.items()
+        ),
+    ]
 
 
 def main():

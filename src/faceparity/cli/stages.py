@@ -73,7 +73,7 @@ def results() -> None:
         ]
         for run in runs
     ]
-    say(["", findings.headline(runs), ""])
+    say(["", findings.headline(runs), *findings.chance_caution(runs), ""])
     show_table(["run", "accuracy", *(f"{name} (gap)" for name in runs[0]["attributes"])], rows)
     say(["* The paper's split, which is optimistic."] * any(map(wording.is_optimistic, runs)))
     say([*findings.omissions(summary), *[wording.RENDERED] * summary["dataset"]["rendered"]])

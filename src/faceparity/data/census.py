@@ -4,11 +4,13 @@ import pandas as pd
 
 from faceparity.data.cropping import NO_FACE
 from faceparity.data.labels import with_unknown
+from faceparity.data.manifest import CONDITIONS
 
 
 def census(images: pd.DataFrame, groups: pd.DataFrame) -> pd.DataFrame:
     """A row for each attribute, group and condition. `images` has subject, condition, and why each was `lost`."""
     flags = images[["subject", "condition"]].assign(lost=images["lost"] != "", no_face=images["lost"] == NO_FACE)
+    flags["condition"] = pd.Categorical(flags["condition"], CONDITIONS)
     tables = []
     for name in groups:
         labelled = flags.join(with_unknown(groups[name]).rename("group"), on="subject")
@@ -18,7 +20,7 @@ def census(images: pd.DataFrame, groups: pd.DataFrame) -> pd.DataFrame:
             lost=("lost", "sum"),
             no_face=("no_face", "sum"),
         )
-        tables.append(counts.reset_index().astype({"group": "str"}))
+        tables.append(counts.reset_index().astype({"group": "str", "condition": "str"}))
     return pd.concat(tables, keys=list(groups), names=["attribute"]).reset_index("attribute").reset_index(drop=True)
 
 

@@ -36,7 +36,7 @@ class DemoOptions:
 
 
 def demo_labels(subjects: int) -> pd.DataFrame:
-    rng = np.random.default_rng(SEED)
+    rng = np.random.default_rng(0)
     ages = np.concatenate([rng.integers(low, high + 1, count) for (low, high), count in AGES.items()])
     columns = {
         "age": ages,

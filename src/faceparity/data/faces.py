@@ -5,6 +5,7 @@ from functools import cache
 from importlib.metadata import distribution
 from typing import Any
 
+import cv2
 import dlib
 import numpy as np
 
@@ -16,7 +17,10 @@ FAST_SIDES = (240, 480)
 THOROUGH_SIDES = (216, 320, 480)
 MIN_FAST_SCORE = 0.3
 PROFILE_YAW = 1.4
-PROFILE_OFFSET = 0.17
+PROFILE_OFFSET = 0.14
+MAX_FAST_ROLL = 0.3  # Landmarks that lean more are usually a profile that was taken for a frontal face.
+BACKDROP_SPREAD = 22
+CHROMA_FIRST = np.array([0.5, 2, 2])  # Pale skin is as light as a wall, but not as grey.
 
 
 @cache
@@ -32,15 +36,16 @@ def _model(kind: type, name: str) -> Any:
 
 def find_face(pixels: np.ndarray) -> Pose | None:
     """The pose of the largest face. A fast detector takes frontal faces, and a slow one profiles and masks."""
-    if box := _fast_box(pixels, FAST_SIDES[0]):
-        return pose_in(pixels, box)
+    fast = _fast_pose(pixels, FAST_SIDES[0])
+    if fast and abs(fast.roll) < MAX_FAST_ROLL:
+        return fast
     for side in THOROUGH_SIDES:
         small, zoom = _scaled(pixels, side)
         found = _model(dlib.cnn_face_detection_model_v1, "mmod_human_face_detector.dat")(small, 0)
         if box := _largest([face.rect for face in found], zoom):
             return _profile(pixels, box) or pose_in(pixels, box)
-        if side == THOROUGH_SIDES[0] and (box := _fast_box(pixels, FAST_SIDES[1])):
-            return pose_in(pixels, box)
+        if side == THOROUGH_SIDES[0] and (fast := fast or _fast_pose(pixels, FAST_SIDES[1])):
+            return fast
     return None
 
 
@@ -65,9 +70,10 @@ def _scaled(pixels: np.ndarray, side: int) -> tuple[np.ndarray, float]:
     return resize(pixels, max(round(width * zoom), 80), max(round(height * zoom), 80)), zoom
 
 
-def _fast_box(pixels: np.ndarray, side: int) -> Box | None:
+def _fast_pose(pixels: np.ndarray, side: int) -> Pose | None:
     small, zoom = _scaled(pixels, side)
-    return _largest(_fast_detector().run(small, 0, MIN_FAST_SCORE)[0], zoom)
+    box = _largest(_fast_detector().run(small, 0, MIN_FAST_SCORE)[0], zoom)
+    return pose_in(pixels, box) if box else None
 
 
 def _largest(rectangles: Any, zoom: float) -> Box | None:
@@ -81,14 +87,15 @@ def _profile(pixels: np.ndarray, box: Box) -> Pose | None:
     """Read a side view, where landmarks fail, from the head's outline against a plain backdrop."""
     size = 96
     window = crop_window(pixels, Box.square(*box.centre, 2 * box.side))
-    view = cut(pixels, window, size).astype(np.float32)
+    view = cv2.cvtColor(cut(pixels, window, size), cv2.COLOR_RGB2LAB) * CHROMA_FIRST
+    border = np.concatenate([view[: size // 2, 0], view[: size // 2, -1], view[0]])
+    backdrop = np.median(border, axis=0)
     unit = box.side * size / window.side
     rows = slice(round(size / 2 - 0.15 * unit), round(size / 2 + 0.25 * unit))
-    backdrops = np.median(view[rows, :3], axis=(0, 1)), np.median(view[rows, -3:], axis=(0, 1))
-    head = np.minimum(*(np.linalg.norm(view[rows] - backdrop, axis=-1) for backdrop in backdrops)) > 45
-    if not head.any() or (np.ptp(view[rows][~head], axis=0) > 150).any():
+    head = np.linalg.norm(view[rows] - backdrop, axis=-1) > BACKDROP_SPREAD
+    if not head.any() or np.median(np.linalg.norm(border - backdrop, axis=-1)) > BACKDROP_SPREAD / 2:
         return None
-    offset = (np.nonzero(head)[1].mean() - size / 2) / unit
+    offset = (np.nonzero(head)[1].mean() + 0.5 - size / 2) / unit
     if abs(offset) < PROFILE_OFFSET:
         return None
     facing = -math.copysign(1, offset)

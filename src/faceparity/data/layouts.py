@@ -1,12 +1,11 @@
 """Recognise how a dataset is laid out, and list its images as a manifest."""
 
 import json
-import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -178,7 +177,7 @@ def _person_folders(images: list[str]) -> pd.DataFrame:
     # A picture beside the people's folders, such as a cover, must not make their parent a person.
     parents = {tuple(rest[:-1]) for rest in folders}
     leaves = [rest for rest in folders if tuple(rest) not in parents]
-    depth = len(os.path.commonprefix(leaves))
+    depth = sum(1 for _ in takewhile(lambda level: len(set(level)) == 1, zip(*leaves, strict=False)))
     people = [
         row | {"subject": rest[depth].removesuffix(".zip")}
         for row, rest in zip(rows, folders, strict=True)

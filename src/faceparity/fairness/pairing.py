@@ -4,8 +4,6 @@ import numpy as np
 
 from faceparity.fairness.verification import Pairs
 
-MAX_EMBEDDINGS = 2000  # about two million pairs
-
 
 def score_pairs(features: np.ndarray, subjects: np.ndarray, trials: np.ndarray) -> Pairs:
     """Cosine similarity of all pairs. Genuine pairs cross trials, for each subject who has more than one."""

@@ -37,7 +37,7 @@ def probabilities(logits: np.ndarray, temperature: float) -> np.ndarray:
 
 def fit_temperature(logits: np.ndarray, labels: np.ndarray) -> float:
     """The temperature with the lowest loss. Platt's smoothing keeps a faultless sample from claiming certainty."""
-    scores, truth, doubt = torch.from_numpy(logits), torch.from_numpy(labels).long(), 1 / (len(labels) + 2)
+    scores, truth, doubt = torch.from_numpy(logits), torch.tensor(labels).long(), 1 / (len(labels) + 2)
     losses = [functional.cross_entropy(scores / value, truth, label_smoothing=doubt) for value in TEMPERATURES]
     return float(TEMPERATURES[np.argmin(losses)])
 

@@ -1,5 +1,6 @@
 """The paper's two networks and the pretrained one. Each takes a batch of NCHW pixels from 0 to 255."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ FILTERS = {"cnn2": (64, 128), "cnn3": (64, 128, 256)}
 STRONG_SIZE = 112
 COSINE_SCALE = 24.0
 COSINE_MARGIN = 0.2
+HEAD_NORM = 0.05  # Short vectors turn quickly under Adam's fixed step.
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,9 @@ class Network(nn.Module):
 
     def features(self, pixels: Tensor) -> Tensor:
         raise NotImplementedError
+
+    def start_from(self, batches: Iterable[tuple[Tensor, Tensor]]) -> None:
+        """A chance to set first weights from batches of images and labels."""
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         """Logits and pooled features, both in fp32."""
@@ -88,6 +93,7 @@ class StrongNetwork(Network):
     """A timm backbone under a cosine head, trained with an additive margin."""
 
     margin = COSINE_SCALE * COSINE_MARGIN
+    head: CosineHead
     mean: Tensor
     std: Tensor
 
@@ -106,6 +112,15 @@ class StrongNetwork(Network):
         if pixels.shape[-1] != self.size:
             pixels = functional.interpolate(pixels, self.size, mode="bilinear", antialias=True)
         return self.neck(self.backbone((pixels - self.mean) / self.std).float())
+
+    @torch.no_grad()
+    def start_from(self, batches: Iterable[tuple[Tensor, Tensor]]) -> None:
+        """Point each class at its images' mean, so that early steps do not spoil the pretrained features."""
+        sums = sum(
+            functional.one_hot(labels, len(self.head.weight)).float().T @ self.features(pixels)
+            for pixels, labels in batches
+        )
+        self.head.weight.copy_(HEAD_NORM * functional.normalize(torch.as_tensor(sums).float()))
 
 
 def _backbone(name: str, pretrained: bool) -> Any:

@@ -1,7 +1,7 @@
 """The training loop."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -62,19 +62,26 @@ def train(
     history = restore_checkpoint(checkpoint, model, optimizer) if checkpoint and checkpoint.exists() else []
     images = Batches(data.pixels, device)
     images.keep_on_device(data.views)
+    # Batch norm needs two examples, so a single one left over joins the last batch.
+    cuts = range(schedule.batch_size, len(data.labels) - 1, schedule.batch_size)
+    steps = schedule.epochs * (len(cuts) + 1)
 
-    def draw(examples: np.ndarray, rng: np.random.Generator) -> Tensor:
-        batch = images[data.views[examples, rng.integers(data.views.shape[1], size=len(examples))]]
-        return augment(batch, data.strength[examples], rng) if data.strength.any() else batch
+    def shuffled(rng: np.random.Generator) -> Iterator[tuple[Tensor, Tensor]]:
+        for examples in np.split(rng.permutation(len(data.labels)), cuts):
+            batch = images[data.views[examples, rng.integers(data.views.shape[1], size=len(examples))]]
+            batch = augment(batch, data.strength[examples], rng) if data.strength.any() else batch
+            yield batch, images.upload(data.labels[examples]).long()
+
+    if not history:
+        with device.autocast():
+            network.start_from(shuffled(np.random.default_rng(seed)))
 
     for epoch in range(len(history), schedule.epochs):
         rng = np.random.default_rng([seed, epoch])
         torch.manual_seed(rng.integers(2**63))  # for backbones with dropout
-        batches = _shuffled_batches(len(data.labels), schedule.batch_size, rng)
-        steps, totals = schedule.epochs * len(batches), torch.zeros(2, device=device.kind)
-        for step, examples in enumerate(batches, epoch * len(batches)):
+        totals = torch.zeros(2, device=device.kind)
+        for step, (batch, labels) in enumerate(shuffled(rng), epoch * (len(cuts) + 1)):
             optimizer.param_groups[0]["lr"] = _learning_rate(schedule, (step + 0.5) / steps)
-            batch, labels = draw(examples, rng), images.upload(data.labels[examples]).long()
             with device.autocast():
                 logits, _ = network(batch)
             handicapped = logits - network.margin * functional.one_hot(labels, logits.shape[1])
@@ -91,16 +98,9 @@ def train(
             save_checkpoint(checkpoint, model, optimizer, history)
 
     if schedule.recompute_batch_norm:
-        rng = np.random.default_rng([seed, schedule.epochs])
-        batches = _shuffled_batches(len(data.labels), schedule.batch_size, rng)
         with device.autocast():
-            torch.optim.swa_utils.update_bn((draw(examples, rng) for examples in batches), network)
+            torch.optim.swa_utils.update_bn(shuffled(np.random.default_rng([seed, schedule.epochs])), network)
     return history
-
-
-def _shuffled_batches(examples: int, size: int, rng: np.random.Generator) -> list[np.ndarray]:
-    # Batch norm needs two examples, so a single one left over joins the last batch.
-    return np.split(rng.permutation(examples), range(size, examples - 1, size))
 
 
 def _learning_rate(schedule: Schedule, progress: float) -> float:

@@ -111,24 +111,25 @@ def transfer(results: Sequence[Json]) -> Figure:
 
 
 def det_curves(verification: Json, looks: Palette) -> Figure:
-    figure, axes = _panels(len(verification["attributes"]), 3.0, sharey=True)
+    figure, axes = _panels(len(verification["attributes"]), 2.8, sharey=True)
     for axis, (name, found) in zip(axes, verification["attributes"].items(), strict=True):
         for label, group in found["groups"].items():
             colour, marker = looks[name][label]
             if group["det"]:
                 curve = (100 * np.array(group["det"][rate]) for rate in ("fmr", "fnmr"))
                 style = "-" if group["subjects"] >= MIN_SUBJECTS else ":"
-                axis.plot(*curve, style, color=colour, lw=1.3, label=f"{_short(label)} (n={group['subjects']})")
-            if group["fmr"] and group["fnmr"]:
+                axis.plot(
+                    *curve, style, color=colour, lw=1.3, label=f"{_short(label)}: {wording.percent(group['eer'])}"
+                )
+            if group["fmr"] and group["fnmr"] is not None:
                 axis.plot(100 * group["fmr"], 100 * group["fnmr"], marker, color=colour, ms=5)
-        axis.set(
-            xscale="log", yscale="log", xlim=(0.005, 100), ylim=(0.1, 110), title=name, xlabel="False match rate (%)"
-        )
+        axis.set_yscale("symlog", linthresh=1, linscale=0.4)  # Linear under 1%, so that a rate of zero shows.
+        axis.set(xscale="log", xlim=(0.005, 100), ylim=(-0.15, 110), title=name, xlabel="False match rate (%)")
         for scale in (axis.xaxis, axis.yaxis):
             scale.set_major_formatter("{x:g}")
         axis.minorticks_off()
         axis.grid()
-        axis.legend(loc="lower left", fontsize=7.5, handlelength=1.4)
+        axis.legend(title="EER (%)", loc="upper right", fontsize=7.5, title_fontsize=7.5, handlelength=1.2)
     axes[0].set_ylabel("False non-match rate (%)")
     return figure
 

@@ -8,9 +8,9 @@ from faceparity.fairness.intervals import ALPHA
 from faceparity.fairness.verdicts import DISPARITY, INCONCLUSIVE, WITHIN_TOLERANCE
 from faceparity.files import Json
 from faceparity.reporting import wording
-from faceparity.reporting.wording import count, p_clause, percent, signed, span
+from faceparity.reporting.wording import count, p_clause, percent, signed
 
-QUESTIONS = {"mask": "A mask", "spectrum": "Thermal in place of visual"}
+QUESTIONS = {"mask": ("A mask", "modality"), "spectrum": ("Thermal in place of visual", "mask")}
 
 
 def attribute_sentence(name: str, found: Json, tolerance: float) -> str:
@@ -23,7 +23,8 @@ def attribute_sentence(name: str, found: Json, tolerance: float) -> str:
     if found["recall_gap"] is None:
         return f"{start} Fewer than two groups have the five subjects that a test needs."
     if found["verdict"] == WITHIN_TOLERANCE:
-        return f"{start} The gap is at most {percent(found['gap_upper_bound'])} points, under the {percent(tolerance)} allowed."
+        bound = percent(found["gap_upper_bound"])
+        return f"{start} The gap is at most {bound} points, under the {percent(tolerance)} allowed."
     sentence = f"{start} {_gap(found)}"
     if found["untested_groups"]:
         sentence += f" Too small to test: {listing(found['untested_groups'], 5)}."
@@ -46,9 +47,8 @@ def run_sentences(result: Json) -> list[str]:
 
 def cautions(result: Json) -> list[str]:
     return [
-        "{} and {} go together among these subjects (Cramér's V {:.2f}), so a gap in one may belong to the other.".format(
-            found["attributes"][0].capitalize(), found["attributes"][1], found["cramers_v"]
-        )
+        f"{' and '.join(found['attributes']).capitalize()} go together among these subjects "
+        f"(Cramér's V {found['cramers_v']:.2f}), so a gap in one may belong to the other."
         for found in result.get("confounding", [])
     ]
 
@@ -68,6 +68,7 @@ def study_sentences(results: Sequence[Json], study: Json) -> list[str]:
     results = wording.leading_first(results)
     return [
         *_disparities(results),
+        *chance_caution(results),
         *_open_questions(results),
         *_changes(results, study["comparisons"]),
         *(mitigation_sentence(found) for found in study["comparisons"] if found["kind"] == "mitigation"),
@@ -83,11 +84,18 @@ def _disparities(results: Sequence[Json]) -> Iterator[str]:
         for name, found in result["attributes"].items():
             if found["verdict"] == DISPARITY:
                 failed.setdefault((name, found["worst_group"]), []).append(result)
-    for (name, group), runs in failed.items():
+    for (name, _), runs in failed.items():
         others = f" The same group is behind in {count(len(runs) - 1, 'other run')}." if len(runs) > 1 else ""
-        yield f"{runs[0]['run']} does worse for {name} {group}. {_gap(runs[0]['attributes'][name])}{others}"
-    if 0 < sum(map(len, failed.values())) <= 2 < len(results):
-        yield f"Each run has up to a 5% chance of a false alarm, so among {len(results)} runs a lone disparity needs confirming."
+        yield f"{runs[0]['run']} has a disparity by {name}. {_gap(runs[0]['attributes'][name])}{others}"
+
+
+def chance_caution(results: Sequence[Json]) -> list[str]:
+    """Verdicts are corrected within a run. Say so if none of the disparities would survive correcting over runs."""
+    verdicts = [found for result in results for found in result["attributes"].values()]
+    p_values = [found["p_value"] for found in verdicts if found["verdict"] == DISPARITY]
+    if not p_values or min(p_values) * len(results) <= ALPHA:
+        return []
+    return [f"This may be chance: no disparity survives a correction for looking at {len(results)} runs."]
 
 
 def _open_questions(results: Sequence[Json]) -> Iterator[str]:
@@ -100,21 +108,21 @@ def _open_questions(results: Sequence[Json]) -> Iterator[str]:
 
 
 def _changes(results: Sequence[Json], comparisons: Sequence[Json]) -> Iterator[str]:
-    lead = results[0]["recipe"]
-    runs = {result["run"] for result in results if result["recipe"] == lead}
-    for kind, question in QUESTIONS.items():
-        if found := [item for item in comparisons if item["kind"] == kind and item["before"] in runs]:
-            overall = " and ".join(
-                f"{signed(item['recall']['change'])} {span(item['recall']['interval'])}" for item in found
-            )
-            moved = {
-                name: None for item in found for name, gap in item["attributes"].items() if gap["p_value"] <= ALPHA
-            }
-            effect = f"changes the gap by {' and '.join(moved)}" if moved else "is not shown to change any gap"
-            yield f"{question} changes the recall of {lead} by {overall} points, and {effect}."
-    if splits := [item["recall"]["change"] for item in comparisons if item["kind"] == "split"]:
-        direction = "lower" if mean(splits) < 0 else "higher"
-        yield f"On a new recording, recall is on average {percent(abs(mean(splits)))} points {direction} than on the paper's split."
+    runs, lead = {result["run"]: result for result in results}, results[0]["recipe"]
+    for kind, (question, held_fixed) in QUESTIONS.items():
+        if found := [item for item in comparisons if item["kind"] == kind and runs[item["before"]]["recipe"] == lead]:
+            sizes = [
+                f"{signed(item['recall']['change'])} points ({runs[item['before']][held_fixed]})" for item in found
+            ]
+            gaps = [(name, gap["p_value"]) for item in found for name, gap in item["attributes"].items()]
+            moved = dict.fromkeys(name for name, p_value in gaps if p_value * len(found) <= ALPHA)
+            effect = f"It changes the gap by {' and '.join(moved)}" if moved else "It is not shown to change any gap"
+            yield f"{question} moves the recall of {lead} by {' and '.join(sizes)}. {effect}."
+    if splits := [item for item in comparisons if item["kind"] == "split"]:
+        change = mean(item["recall"]["change"] for item in splits)
+        paper, trial = (runs[splits[0][side]]["overall"]["training_images"] for side in ("before", "after"))
+        unlike = f", but it trains on {trial:,} images where the paper's has {paper:,}" if paper != trial else ""
+        yield f"Against the paper's split, the trial split moves recall by {signed(change)} points{unlike}."
 
 
 def mitigation_outcome(comparison: Json, attribute: str) -> str:
@@ -147,6 +155,9 @@ def omissions(study: Json) -> Iterator[str]:
         yield f"Left out {listing((run for run, why in study['left_out'].items() if why == reason), 4)}: {reason}."
     rows = [row for row in study["census"] if row["attribute"] == study["census"][0]["attribute"]]
     if lost := sum(row["lost"] for row in rows):
-        yield f"{lost:,} of {sum(row['images'] for row in rows):,} images were unusable; the report counts them by group."
+        total = sum(row["images"] for row in rows)
+        yield f"{lost:,} of {total:,} images were unusable; the report counts them by group."
+    if study["untested_subjects"]:
+        yield f"Some runs have no test image of these subjects: {listing(study['untested_subjects'])}."
     if study["absent_conditions"]:
         yield f"This study has no {' or '.join(study['absent_conditions'])} condition."

@@ -18,7 +18,8 @@ def run_metrics(result: Json) -> dict[str, float | None]:
 def run_description(result: Json) -> str:
     overall = result["overall"]
     lines = [
-        f"Accuracy is {percent(overall['accuracy'])}% on {overall['images']:,} images of {overall['subjects']} subjects.",
+        f"Accuracy is {percent(overall['accuracy'])}% on {overall['images']:,} images",
+        f"of {overall['subjects']} subjects.",
         *(["The paper's split makes this optimistic."] if wording.is_optimistic(result) else []),
         *([wording.RENDERED] if result["rendered"] else []),
     ]
@@ -35,7 +36,7 @@ def model_card(result: Json, card: Json, dataset: str) -> str:
             f"A `{card['model']}` network that identifies {len(card['subjects'])} people, and {strangers}. It takes "
             f"{result['modality']} {takes}, and was trained on {result['mask']} faces from {markdown(dataset)} at "
             f"{card['size']} pixels. It is for research: nothing here shows how it does on other people or cameras.\n",
-            f"Its confidence is on average {percent(result['serving']['calibration_error'])} points from its accuracy.\n",
+            f"Expected calibration error: {percent(result['serving']['calibration_error'])} points.\n",
             run_description(result),
             as_markdown(tables.groups([result])),
         ]

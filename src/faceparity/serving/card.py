@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 CARD, WEIGHTS = "model.json", "weights.safetensors"
 
 
@@ -20,3 +22,7 @@ class ModelCard:
     temperature: float
     threshold: float | None  # None for a closed set, in which every face is taken to be enrolled
     rendered: bool
+
+    def accepts(self, logits: np.ndarray) -> np.ndarray:
+        """For each image, whether its face is taken to be enrolled."""
+        return logits.max(axis=1) >= (-np.inf if self.threshold is None else self.threshold)

@@ -42,10 +42,10 @@ class Recognizer:
         with self.turn:
             logits = self.predictor.logits(np.stack([self._crop(query) for query in queries]))
         answers = []
-        for scores, chances in zip(logits, probabilities(logits, self.card.temperature), strict=True):
-            ranked = np.argsort(-scores, kind="stable")[:CANDIDATES]
+        rankings = np.argsort(-logits, kind="stable")[:, :CANDIDATES]
+        confidences = probabilities(logits, self.card.temperature)
+        for ranked, chances, enrolled in zip(rankings, confidences, self.card.accepts(logits), strict=True):
             candidates = [{"subject": self.card.subjects[at], "confidence": float(chances[at])} for at in ranked]
-            enrolled = self.card.threshold is None or scores.max() >= self.card.threshold
             answers.append({**(candidates[0] if enrolled else dict.fromkeys(candidates[0])), "candidates": candidates})
         return answers
 

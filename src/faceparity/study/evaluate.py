@@ -43,6 +43,7 @@ def evaluate(study: Study) -> list[str]:
         "dataset": {name: dataset.get(name) for name in ("name", "rendered", "demo", "skipped")},
         "runs": list(results),
         "left_out": left_out,
+        "untested_subjects": list({name: None for run in results.values() for name in run["untested_subjects"]["id"]}),
         "absent_conditions": [name for name in CONDITIONS if name not in params.conditions],
         "comparisons": compare_runs(results, recalls, groups, params.seed),
         "random_guess": _random_guess(next(iter(results.values())), groups, params.seed),
@@ -63,6 +64,7 @@ def _evaluate_run(study: Study, outputs: RunOutputs, condition: str, groups: pd.
     seeds = outcomes_by_seed(own, people)
     result = audit(seeds, groups.loc[people], params.evaluate.tolerance, params.seed)
 
+    result["overall"]["training_images"] = outputs.training()["images"]
     untested = groups.drop(people)
     result["untested_subjects"] = {
         "id": list(untested.index),

@@ -26,6 +26,7 @@ class Split(NamedTuple):
     subjects: list[str]  # the classes
     training: pd.DataFrame
     test: pd.DataFrame  # in every condition
+    references: pd.DataFrame  # the trial split's first trial, so that verification pairs can cross trials
 
 
 def split_images(images: pd.DataFrame, recipe: Recipe, condition: str) -> Split:
@@ -34,7 +35,10 @@ def split_images(images: pd.DataFrame, recipe: Recipe, condition: str) -> Split:
     training = images[(images["condition"] == condition) & side.isin(sides)]
     subjects = in_order(training["subject"])
     training = training.assign(label=pd.Index(subjects).get_indexer(training["subject"]))
-    return Split(subjects, training, images[(side == TEST) & images["subject"].isin(subjects)])
+    test = images[(side == TEST) & images["subject"].isin(subjects)]
+    first_trial = (images["condition"] == condition) & side.isin([TRAIN, SPARE]) & (recipe.split == "trial")
+    tested = images["subject"].isin(test["subject"][test["condition"] == condition])
+    return Split(subjects, training, test, images[first_trial & tested])
 
 
 def training_set(

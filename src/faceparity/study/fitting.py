@@ -9,12 +9,9 @@ import numpy as np
 import pandas as pd
 import torch
 from filelock import FileLock
-from safetensors.numpy import save_file
 
 from faceparity.data.packing import open_pixels
-from faceparity.data.sampling import sample_rows
 from faceparity.errors import InputError
-from faceparity.fairness.pairing import MAX_EMBEDDINGS
 from faceparity.files import Json, remove, replacing, write_record
 from faceparity.progress import Progress
 from faceparity.recognition import calibration
@@ -26,13 +23,13 @@ from faceparity.recognition.inference import Predictor
 from faceparity.recognition.networks import STRONG_SIZE, Architecture, backbone_name, build_network, save_tensors
 from faceparity.recognition.training import Schedule, train
 from faceparity.serving.card import CARD, WEIGHTS, ModelCard
-from faceparity.study.examples import Split, split_images, training_set
+from faceparity.study.examples import split_images, training_set
 from faceparity.study.folder import Study
 from faceparity.study.params import Recipe
+from faceparity.study.predictions import predict_test_images
 
 CALIBRATION_IMAGES = 400
 CALIBRATION_STRENGTH = 0.3
-EMBEDDINGS_A_SUBJECT = 20
 OnEpoch = Callable[[History], None]
 
 
@@ -103,8 +100,9 @@ def _fit(job: Job, device: Device, on_epoch: OnEpoch) -> None:
     with replacing(job.output) as draft:
         write_record(draft / "model" / CARD, asdict(card))
         save_tensors(predictor.trained.state_dict(), draft / "model" / WEIGHTS)
-        _test(job, predictor, card, split, draft)
-        write_record(draft / "training.json", {"history": history, "seconds": seconds, "hardware": device.describe()})
+        predict_test_images(predictor, card, split, study.prepared, job.condition, job.plan["seed"], draft)
+        facts = {"history": history, "images": len(split.training), "seconds": seconds, "hardware": device.describe()}
+        write_record(draft / "training.json", facts)
 
 
 def _network_size(recipe: Recipe, pixels: np.ndarray) -> int:
@@ -162,32 +160,3 @@ def _calibrate_on_changed_images(predictor: Predictor, images: pd.DataFrame, pix
         changed = augment(source[rows], np.full(len(rows), CALIBRATION_STRENGTH), rng)
         logits.append(predictor.logits(changed.round().byte().permute(0, 2, 3, 1).numpy()))
     return calibration.fit_temperature(np.concatenate(logits), sample["label"].to_numpy())
-
-
-def _test(job: Job, predictor: Predictor, card: ModelCard, split: Split, folder: Path) -> None:
-    """Predict every condition's test images, and keep the features of a sample of the run's own."""
-    progress, done, tables = Progress(f"{job.run} testing"), 0, []
-    for condition, images in split.test.groupby("condition", sort=False):
-        cap = int(np.clip(MAX_EMBEDDINGS // len(split.subjects), 2, EMBEDDINGS_A_SUBJECT))
-        sampled = np.zeros(len(images), dtype=bool)
-        if condition == job.condition:
-            sampled[sample_rows(images["subject"], cap, job.plan["seed"])[:MAX_EMBEDDINGS]] = True
-        start, answers, features = 0, [], []
-        for logits, pooled in predictor.stream(open_pixels(job.study.prepared, condition), images["row"].to_numpy()):
-            confidence = calibration.probabilities(logits, card.temperature).max(1)
-            answers.append(pd.DataFrame({"label": logits.argmax(1), "confidence": confidence, "score": logits.max(1)}))
-            features.append(pooled[sampled[start : start + len(logits)]])
-            start, done = start + len(logits), done + len(logits)
-            progress.reach(done, len(split.test))
-        found = pd.concat(answers).set_axis(images.index)
-        tables.append(
-            images[["condition", "subject", "path", "trial"]].assign(
-                predicted=np.array(split.subjects)[found["label"]],
-                confidence=found["confidence"],
-                enrolled=card.threshold is None or found["score"] >= card.threshold,
-                embedded=sampled,
-            )
-        )
-        if condition == job.condition:
-            save_file({"features": np.concatenate(features)}, folder / "embeddings.safetensors")
-    pd.concat(tables).to_parquet(folder / "predictions.parquet", index=False)

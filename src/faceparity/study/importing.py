@@ -67,8 +67,8 @@ def import_dataset(study: Study, path: Path, subjects_file: Path, options: Impor
         missing = stored["path"][stored["digest"] == ""]
         if len(missing) > len(stored) / 2:
             raise InputError(
-                f"{len(missing):,} of {len(stored):,} files cannot be read, such as {found.source.root / missing.iloc[0]}. "
-                "A manifest's paths are relative to the manifest."
+                f"{len(missing):,} of {len(stored):,} files cannot be read, such as "
+                f"{found.source.root / missing.iloc[0]}. A manifest's paths are relative to the manifest."
             )
         store.store_tables(folder, stored, labels)
         write_record(folder / store.DESCRIPTION, {"name": name, "rendered": False, "skipped": dict(+skipped)})

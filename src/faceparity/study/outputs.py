@@ -34,9 +34,9 @@ class RunOutputs:
         return pd.concat(tables, ignore_index=True)
 
     def embeddings(self) -> tuple[np.ndarray, pd.DataFrame]:
-        """The served seed's features for a sample of its test images, and those images' rows."""
-        rows = pd.read_parquet(self._seed_folder() / "predictions.parquet", filters=[("embedded", "==", True)])
-        return load_file(self._seed_folder() / "embeddings.safetensors")["features"], rows
+        """The served seed's features for a sample of images, and each one's subject, trial and whether it is a test."""
+        features = load_file(self._seed_folder() / "embeddings.safetensors")["features"]
+        return features, pd.read_parquet(self._seed_folder() / "embedded.parquet")
 
     def _seed_folder(self, seed: int | None = None) -> Path:
         return self.folder / f"seed-{self.record['seeds'][0] if seed is None else seed}"

@@ -13,7 +13,7 @@ Condition = Literal["visual-unmasked", "visual-masked", "thermal-unmasked", "the
 Fraction = Annotated[float, Field(gt=0, lt=1)]
 Share = Annotated[float, Field(ge=0, le=1)]
 RecipeName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$")]
-STRONG_DEFAULTS = {"epochs": 30, "open_set": True}
+STRONG_DEFAULTS = {"epochs": 30, "learning_rate": 0.0004, "open_set": True}
 
 
 class Section(BaseModel):
@@ -73,7 +73,7 @@ class Recipe(Section):
     seeds: Annotated[int, Field(ge=1, le=100)] = 1
     balance: Literal["none", "synthetic", "resample", "worst_group"] = "none"
     balance_by: str | None = None
-    backbone: str = "resnet18.a1_in1k"
+    backbone: str = "convnext_atto.d2_in1k"
     open_set: bool = False
 
     @model_validator(mode="before")

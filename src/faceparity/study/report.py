@@ -33,7 +33,7 @@ def report(study: Study) -> list[str]:
 
 def _embedding(outputs: RunOutputs, result: Json, seed: int) -> Embedding:
     features, rows = outputs.embeddings()
-    subjects = result["subjects"]
+    features, rows, subjects = features[rows["test"]], rows[rows["test"]], result["subjects"]
     chosen = sample_rows(rows["subject"], max(1, TSNE_POINTS // len(subjects["id"])), seed)
     labels = pd.DataFrame(subjects["labels"], index=subjects["id"]).loc[rows["subject"].iloc[chosen]]
     return Embedding(features[chosen], labels.to_dict("list"))

@@ -11,7 +11,7 @@ from faceparity.errors import InputError
 
 # What DVC says about its own bookkeeping, between the lines that our stages print.
 DVC_CHATTER = re.compile(
-    r"$|> faceparity |Running stage |Stage '.*' (didn't change|is cached)|'data.dvc' didn't|(Updating|Generating) lock|"
+    r"> faceparity |Running stage |Stage '.*' (didn't change|is cached)|'data.dvc' didn't|(Updating|Generating) lock|"
     r"To track the changes|To enable auto staging|\s+(git add|dvc config) |Use `dvc push`|Verifying data sources"
 )
 
@@ -28,8 +28,10 @@ def dvc(root: Path, *arguments: str) -> None:
     environment = os.environ | {"PATH": path, "PYTHONUNBUFFERED": "1"}
     command = [sys.executable, "-m", "dvc", *arguments]
     with subprocess.Popen(command, cwd=root, env=environment, stdout=subprocess.PIPE, text=True) as process:
+        held = ""  # Blank lines wait, and are dropped if it is DVC that speaks next.
         for line in process.stdout or ():
-            if not DVC_CHATTER.match(line.rstrip("\n")):
-                print(line, end="", flush=True)
+            if line.strip() and not DVC_CHATTER.match(line):
+                print(held + line, end="", flush=True)
+            held = "" if line.strip() else line
     if process.returncode:
         raise InputError(f"`dvc {' '.join(arguments)}` stopped. Fix the problem above, and run it again.")

@@ -2,6 +2,7 @@
 
 import base64
 import re
+import warnings
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -87,6 +88,7 @@ def _load_pyfunc(data_path: str) -> ServedModel:
 def save_model(folder: Path, target: Path) -> None:
     """Wrap a stored model with the code and requirements to serve it where faceparity is not installed."""
     needed = (*REQUIREMENTS, *(("timm", "torchvision") if read_record(folder / CARD)["backbone"] else ()))
+    warnings.filterwarnings("ignore", ".*input example was not provided")  # An example would put a face in MLflow.
     mlflow.pyfunc.save_model(
         str(target),
         loader_module=__name__,

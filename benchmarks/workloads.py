@@ -1,0 +1,29 @@
+"""Inputs and a stopwatch for the benchmarks. It needs only NumPy and Pillow."""
+
+import time
+
+import numpy as np
+from PIL import Image
+
+
+def toy_images(count, size, classes, seed=0):
+    """Noisy images whose class sets their colour, so that a short training has something to learn."""
+    colours = np.random.default_rng(99).integers(0, 156, (classes, 1, 1, 3), dtype=np.uint8)
+    labels = np.arange(count) % classes
+    pixels = np.random.default_rng(seed).integers(0, 100, (count, size, size, 3), dtype=np.uint8)
+    pixels += colours[labels]
+    return pixels, labels
+
+
+def write_image_folder(folder, pixels, labels):
+    for index, (image, label) in enumerate(zip(pixels, labels, strict=True)):
+        (folder / f"{label:04}").mkdir(parents=True, exist_ok=True)
+        Image.fromarray(image).save(folder / f"{label:04}" / f"{index}.png", compress_level=1)
+    return folder
+
+
+def timed(function, *arguments, **options):
+    """Seconds taken, and the result."""
+    start = time.perf_counter()
+    result = function(*arguments, **options)
+    return time.perf_counter() - start, result

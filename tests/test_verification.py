@@ -1,0 +1,89 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import det_curve
+
+from faceparity import InputError, audit_pairs
+from faceparity.fairness.pairing import score_pairs
+from faceparity.fairness.verification import Pairs, error_rate
+from helpers import gender_labels
+
+
+@pytest.mark.parametrize(
+    ("fmr", "fnmr", "fdr", "garbe"),
+    [
+        ((0.0008, 0.0008, 0.0008), (0.0027, 0.0041, 0.0044), 0.99915, 0.075893),
+        ((0.0256, 0, 0), (0, 0.006, 0.5701), 0.70215, 0.994793),
+        ((0.2255, 0.0024, 0), (0, 0, 0.0016), 0.88645, 0.994735),
+    ],
+)
+def test_published_fdr_values_come_out_of_a_decisions_file(fmr, fnmr, fdr, garbe):
+    number, tables = np.arange(10_000), []
+    for group in range(3):
+        person = 10 * group + number % 10
+        tables += [
+            pd.DataFrame({"subject_a": person, "subject_b": person, "accepted": number >= round(fnmr[group] * 10_000)}),
+            pd.DataFrame(
+                {"subject_a": person, "subject_b": np.roll(person, 1), "accepted": number < round(fmr[group] * 10_000)}
+            ),
+        ]
+    labels = pd.DataFrame({"subject": range(30), "ethnicity": np.repeat(list("ABC"), 10)})
+    found = audit_pairs(pd.concat(tables), labels).to_dict()["attributes"]["ethnicity"]
+    assert (found["fdr"], found["garbe"]) == pytest.approx((fdr, garbe), abs=1e-6)
+    assert found["fmr_ratios"]["max_over_geomean"] == (None if 0 in fmr else pytest.approx(1))
+
+
+def scored_pairs(shift=0.0, people=40, impostors=40_000):
+    """Normal scores. Impostor scores among the first half of the people are shifted up."""
+    rng = np.random.default_rng(0)
+    first = rng.integers(1, people + 1, impostors + 4000)
+    second = np.r_[(first[:impostors] - 1 + rng.integers(1, people, impostors)) % people + 1, first[impostors:]]
+    score = rng.normal(4 * (first == second)) + shift * ((first != second) & (np.maximum(first, second) <= people / 2))
+    return pd.DataFrame({"subject_a": first, "subject_b": second, "score": score})
+
+
+def test_the_threshold_and_eer_agree_with_scikit_learn():
+    pairs = scored_pairs()
+    result = audit_pairs(pairs, gender_labels(20, 20)).to_dict()
+    fmr, fnmr, _ = det_curve(pairs["subject_a"] == pairs["subject_b"], pairs["score"])
+    assert result["overall"]["fmr"] == 0.001
+    assert result["overall"]["fnmr"] == pytest.approx(fnmr[fmr <= 0.001].min())
+    assert result["overall"]["eer"] == pytest.approx(fmr[np.abs(fmr - fnmr).argmin()], abs=3e-4)
+    assert result["attributes"]["gender"]["verdict"] == "inconclusive"
+
+
+def test_a_group_with_more_false_matches_is_a_disparity():
+    found = audit_pairs(scored_pairs(shift=1.5), gender_labels(20, 20), fmr=0.01).to_dict()["attributes"]["gender"]
+    assert (found["fmr_verdict"], found["verdict"]) == ("disparity", "disparity")
+    within = scored_pairs(shift=1.5).query("subject_a != subject_b and subject_a <= 20 and subject_b <= 20")
+    assert found["groups"]["female"]["impostor_pairs"] == len(within)
+
+
+def test_an_fmr_that_the_pairs_cannot_support_is_refused():
+    with pytest.raises(InputError, match="500 impostor pairs cannot support"):
+        audit_pairs(scored_pairs(impostors=500), gender_labels(20, 20))
+    few = audit_pairs(scored_pairs(), gender_labels(3, 37)).to_dict()["attributes"]["gender"]
+    assert few["groups"]["female"]["fmr"] is None and "too few" in few["groups"]["female"]["fmr_refused"]
+    assert few["fdr"] is None
+
+
+def test_distances_are_not_taken_for_scores():
+    with pytest.raises(InputError, match="distances"):
+        audit_pairs(scored_pairs().eval("score = -score"), gender_labels(20, 20))
+
+
+def test_fmr_intervals_cover_when_some_people_match_everyone():
+    rng, (first, second) = np.random.default_rng(0), np.repeat(np.triu_indices(30, 1), 20, axis=1)
+    covered = 0
+    for _ in range(300):
+        proneness = rng.gamma(2, 0.5, 30)  # Mean 1, so the true rate is 1%.
+        wrong = rng.random(len(first)) < 0.01 * proneness[first] * proneness[second]
+        low, high = error_rate(Pairs(first, second, wrong), wrong, 30).interval()
+        covered += low <= 0.01 <= high
+    assert covered / 300 >= 0.92
+
+
+def test_genuine_pairs_cross_trials_where_a_subject_has_two():
+    pairs = score_pairs(np.eye(5) + 1, np.array([0, 0, 0, 1, 1]), np.array([0, 0, 1, 0, 0]))
+    assert pairs.first[pairs.genuine].tolist() == [0, 0, 1]
+    assert pairs.scores == pytest.approx(7 / 8)
