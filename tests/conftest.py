@@ -1,7 +1,6 @@
 import shutil
 
 import pytest
-
 from helpers import SHARED, Study
 
 

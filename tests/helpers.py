@@ -103,12 +103,12 @@ def free_port():
         return listener.getsockname()[1]
 
 
-def wait_until(condition, process, seconds=180):
+def wait_until(condition, process, seconds=180, pause=0.01):
     deadline = time.monotonic() + seconds
     while not condition():
         assert process.poll() is None, "the process ended early"
         assert time.monotonic() < deadline, "timed out"
-        time.sleep(0.02)
+        time.sleep(pause)
 
 
 @contextmanager

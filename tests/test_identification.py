@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from fairlearn.metrics import demographic_parity_difference, equalized_odds_difference
+from helpers import gender_labels, predictions_with_recall
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.metrics import precision_recall_fscore_support
 
 from faceparity import audit_predictions
 from faceparity.fairness.identification import Outcomes, calibration_error, parity_differences, subject_scores
-from helpers import gender_labels, predictions_with_recall
 
 
 @st.composite

@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
+from helpers import encoded, noise
 from PIL import Image
 
 from faceparity import InputError
 from faceparity.data.images import Box, crop_window, cut, decode
-from helpers import encoded, noise
 
 
 @pytest.mark.parametrize("kind", ["PNG", "TIFF", "BMP", "PPM"])

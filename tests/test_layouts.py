@@ -5,6 +5,7 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
+from helpers import write, zipped
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -13,7 +14,6 @@ from faceparity.data.layouts import list_dataset, parse_frame_name
 from faceparity.data.manifest import read_manifest
 from faceparity.data.sampling import even_quotas, sample_frames
 from faceparity.data.subjects import choose_subjects
-from helpers import write, zipped
 
 seeded = settings(derandomize=True, deadline=None)
 

@@ -1,8 +1,8 @@
 import pytest
+from helpers import REPOSITORY, write
 
 from faceparity import InputError
 from faceparity.study.params import load_params, update_yaml
-from helpers import REPOSITORY, write
 
 TEXT = (REPOSITORY / "params.yaml").read_text()
 

@@ -3,7 +3,9 @@
 import numpy as np
 import pytest
 import torch
+from stock import stock_network
 from torch import nn
+from workloads import toy_images
 
 from faceparity.recognition.augment import augment
 from faceparity.recognition.balance import WorstGroupLoss, top_up
@@ -12,8 +14,6 @@ from faceparity.recognition.device import Device, pick_device
 from faceparity.recognition.inference import Predictor
 from faceparity.recognition.networks import Architecture, build_network
 from faceparity.recognition.training import Schedule, TrainingSet, train
-from stock import stock_network
-from workloads import toy_images
 
 FP32 = Device("cpu", bf16=False)
 

@@ -2,17 +2,17 @@
 
 import json
 
+import calibration
 import numpy as np
 import pandas as pd
 import pytest
+from helpers import gender_labels, predictions_with_recall
 from scipy import stats
 
-import calibration
 from faceparity import InputError, audit_predictions
 from faceparity.fairness.comparison import compare
 from faceparity.fairness.intervals import mean_rate
 from faceparity.fairness.significance import association, holm, welch_p, welch_statistic
-from helpers import gender_labels, predictions_with_recall
 
 
 def gender_result(women, men, **options):

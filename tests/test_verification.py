@@ -1,12 +1,12 @@
 import numpy as np
 import pandas as pd
 import pytest
+from helpers import gender_labels
 from sklearn.metrics import det_curve
 
 from faceparity import InputError, audit_pairs
 from faceparity.fairness.pairing import score_pairs
 from faceparity.fairness.verification import Pairs, error_rate
-from helpers import gender_labels
 
 
 @pytest.mark.parametrize(

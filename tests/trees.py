@@ -4,9 +4,8 @@ import json
 from itertools import count, product
 
 import numpy as np
-from PIL import Image
-
 from helpers import SHARED, encoded
+from PIL import Image
 
 SUBJECTS = (1, 2, 3)
 _serial = count()

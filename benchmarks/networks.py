@@ -1,0 +1,132 @@
+"""Time training and prediction beside the stock script. Needs only torch, torchvision and safetensors.
+
+PYTHONPATH=src python benchmarks/networks.py [--fp32] [--eight-runs]
+"""
+
+import argparse
+import multiprocessing
+import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import torch
+from PIL import Image
+from stock import StockScript
+from workloads import timed, toy_images, write_image_folder
+
+from faceparity.recognition.device import Device, pick_device
+from faceparity.recognition.inference import Predictor
+from faceparity.recognition.networks import FILTERS, Architecture, build_network
+from faceparity.recognition.training import Schedule, TrainingSet, train
+
+CLASSES = 8
+# Training images, epochs and test images. The paper predicts about as many images as it trains on over all epochs.
+CPU_WORK = {48: (320, 5, 1440), 256: (32, 3, 88)}
+GPU_WORK = {48: (4246, 5, 19_000), 256: (2048, 3, 5600)}
+PAPER_IMAGES, PAPER_TRAINING = 42_460, 4_246
+
+
+def forward_flops(model, size):
+    filters = FILTERS[model]
+    return sum(
+        18 * (before + after) * after * (size >> block) ** 2
+        for block, (before, after) in enumerate(zip((3, *filters), filters, strict=False))
+    )
+
+
+def matrix_rate(device):
+    """FLOP a second in a large matrix product: the best of several."""
+    side = 8192 if device.kind == "cuda" else 2048
+    matrix = torch.randn(side, side, device=device.kind, dtype=torch.bfloat16 if device.bf16 else torch.float32)
+    return 2 * side**3 / min(timed(lambda: (matrix @ matrix)[0, 0].item())[0] for _ in range(10))
+
+
+def read_folder(folder):
+    paths = sorted(folder.glob("*/*.png"))
+    return np.stack([Image.open(path) for path in paths]), np.array([int(path.parent.name) for path in paths])
+
+
+def ours(model, folder, epochs, fp32):
+    """Seconds to decode and train, seconds to decode and predict, accuracy, and the prediction's own seconds."""
+    device = Device(pick_device().kind, False) if fp32 else pick_device()
+    network = build_network(Architecture(model, CLASSES))
+    torch.optim.Adam(network.parameters())  # The first optimiser imports a second of modules, for both sides.
+
+    def fit():
+        pixels, labels = read_folder(folder / "train")
+        train(network, TrainingSet.plain(pixels, np.arange(len(labels)), labels), Schedule(epochs), device, 0)
+
+    training, _ = timed(fit)
+    decoding, (pixels, labels) = timed(read_folder, folder / "test")
+    predicting, logits = timed(Predictor(network, device).logits, pixels)
+    return training, decoding + predicting, np.mean(logits.argmax(1) == labels), predicting
+
+
+def stock(model, folder, epochs, kind, amp):
+    script = StockScript(model, CLASSES, kind, amp)
+    torch.optim.Adam(script.network.parameters())
+    return timed(script.train, folder / "train", epochs)[0], *timed(script.accuracy, folder / "test")
+
+
+def in_fresh_process(function, *arguments):
+    """So that neither side inherits the other's allocator settings or warm kernels."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def compare(device, fp32):
+    rate, agreed = matrix_rate(device), True
+    print(f"{device.describe()}; matrix rate {rate / 1e9:,.0f} GFLOP/s")
+    for size, (training, epochs, test) in (GPU_WORK if device.kind == "cuda" else CPU_WORK).items():
+        with TemporaryDirectory() as scratch:
+            folder = Path(scratch)
+            write_image_folder(folder / "train", *toy_images(training, size, CLASSES, 1))
+            write_image_folder(folder / "test", *toy_images(test, size, CLASSES, 2))
+            for model in FILTERS:
+                fit, predict, accuracy, compute = in_fresh_process(ours, model, folder, epochs, fp32)
+                for amp in (False, True) if device.kind == "cuda" else (False,):
+                    slow_fit, slow_predict, expected = in_fresh_process(stock, model, folder, epochs, device.kind, amp)
+                    agreed &= abs(accuracy - expected) <= 0.02
+                    print(
+                        f"{model} at {size:3}, against stock{' AMP' * amp}: train {slow_fit / fit:.2f}×, "
+                        f"predict {slow_predict / predict:.2f}×, both {(slow_fit + slow_predict) / (fit + predict):.2f}× "
+                        f"({slow_fit + slow_predict:.1f} s against {fit + predict:.1f} s); accuracy {expected:.1%} and "
+                        f"{accuracy:.1%}; inference at {forward_flops(model, size) * test / compute / rate:.0%} of the matrix rate",
+                        flush=True,
+                    )
+    return agreed
+
+
+def eight_runs(device):
+    """Seconds for the paper's study: two networks in four conditions, without transfer."""
+    pixels, labels = toy_images(PAPER_IMAGES, 256, 80)
+    start = time.perf_counter()
+    for model in [*FILTERS] * 4:
+        network = build_network(Architecture(model, 80))
+        train(
+            network,
+            TrainingSet.plain(pixels, np.arange(PAPER_TRAINING), labels[:PAPER_TRAINING]),
+            Schedule(),
+            device,
+            0,
+        )
+        Predictor(network, device).logits(pixels, np.arange(PAPER_TRAINING, PAPER_IMAGES))
+    return time.perf_counter() - start
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--fp32", action="store_true", help="as on hardware without bf16")
+    parser.add_argument("--eight-runs", action="store_true", help="also time the paper's whole study")
+    arguments = parser.parse_args()
+    device = Device(pick_device().kind, False) if arguments.fp32 else pick_device()
+    agreed = compare(device, arguments.fp32)
+    if arguments.eight_runs:
+        print(f"The paper's eight runs: {eight_runs(device):.0f} s")
+    raise SystemExit(None if agreed else "The accuracies differ, so the times cannot be compared.")
+
+
+if __name__ == "__main__":
+    main()

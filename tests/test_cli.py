@@ -1,0 +1,67 @@
+"""Help, and `faceparity audit`."""
+
+import sys
+
+import numpy as np
+import pytest
+from helpers import gender_labels, predictions_with_recall, run, write
+from typer.main import get_command
+from typer.testing import CliRunner
+
+from faceparity.cli.app import app
+
+
+@pytest.mark.parametrize("command", get_command(app).commands)
+def test_every_command_has_help_with_an_example(command):
+    assert "Example:" in CliRunner().invoke(app, [command, "--help"]).output
+
+
+def modules_loaded_by(*arguments):
+    lines = run(sys.executable, "-X", "importtime", "-m", "faceparity", *arguments).splitlines()
+    return {line.rpartition("|")[2].strip() for line in lines}
+
+
+def test_help_loads_no_heavy_library():
+    assert not modules_loaded_by("--help") & {"numpy", "pandas", "torch", "pydantic"}
+
+
+def audit_of(folder, women, men):
+    predictions_with_recall(np.r_[women, men]).to_csv(folder / "predictions.csv", index=False)
+    gender_labels(len(women), len(men)).to_csv(folder / "subjects.csv", index=False)
+    return "audit", folder / "predictions.csv", "--subjects", folder / "subjects.csv"
+
+
+def test_an_audit_loads_neither_torch_nor_mlflow(tmp_path):
+    loaded = modules_loaded_by(*audit_of(tmp_path, [1] * 5, [1] * 5), "--out", tmp_path / "out")
+    assert "fairlearn" in loaded and not loaded & {"torch", "mlflow"}
+
+
+@pytest.mark.parametrize(
+    ("women", "men", "statuses"),
+    [([0.4] * 9, [0.9] * 9, [0, 1, 1]), ([1] * 9, [1] * 9, [0, 0, 1]), ([1] * 200, [1] * 200, [0, 0, 0])],
+    ids=["disparity", "inconclusive", "within-tolerance"],
+)
+def test_the_gate_sets_the_exit_status(tmp_path, women, men, statuses):
+    command = [*map(str, audit_of(tmp_path, women, men))]
+    gates = ([], ["--fail-on", "disparity"], ["--fail-on", "inconclusive"])
+    assert [CliRunner().invoke(app, command + gate, catch_exceptions=False).exit_code for gate in gates] == statuses
+
+
+def test_piped_output_is_plain_and_bad_input_has_its_own_status(tmp_path):
+    command = audit_of(tmp_path, [0.4] * 9, [0.9] * 9)
+    output = run("faceparity", *command)
+    assert "A disparity by gender was found." in output and "\x1b" not in output
+    write(tmp_path / "subjects.csv", "subject,gender\n1,female\n")
+    assert "no row for: 2, 3" in run("faceparity", *command, status=2)
+
+
+def test_an_audit_does_not_write_over_another_page(tmp_path):
+    page = write(tmp_path / "site/index.html", "mine")
+    run("faceparity", *audit_of(tmp_path, [1] * 5, [1] * 5), "--out", page.parent, status=2)
+    assert page.read_text() == "mine"
+
+
+def test_outside_a_study_and_over_one(study, tmp_path):
+    assert "faceparity init" in run("faceparity", "validate", cwd=tmp_path, status=2)
+    assert "already has" in run("faceparity", "init", study.root, status=2)
+    assert "faceparity demo" in study.run("faceparity", "validate", status=2)

@@ -1,0 +1,113 @@
+"""The study through `dvc repro`: what runs, what does not run again, and what stops it."""
+
+import re
+
+import pandas as pd
+import pytest
+from helpers import HOSTILE, run
+
+RUNS = {"net-visual-unmasked", "net-visual-masked"}
+
+
+def stages_run(output):
+    return set(re.findall(r"Running stage '(.*)':", output))
+
+
+def test_a_result_has_the_public_keys_and_agrees_with_an_audit_of_its_predictions(finished, tmp_path):
+    import json
+
+    result = finished.result("net-visual-unmasked")
+    assert result["overall"]["accuracy"] > 0.4 and result["rendered"]
+    assert set(result["transfer"]) == {"visual-unmasked", "visual-masked"}
+    assert result["transfer"]["visual-unmasked"]["accuracy"] == pytest.approx(result["overall"]["accuracy"])
+    for found in result["attributes"].values():
+        assert {"dpd", "eod", "recall_gap", "p_value", "verdict"} <= set(found)
+        for group in found["groups"].values():
+            assert {"subjects", "images", "precision", "recall", "f1", "recall_interval"} <= set(group)
+
+    predictions = pd.read_parquet(finished / "build/runs/net-visual-unmasked/seed-0/predictions.parquet")
+    predictions.query("condition == 'visual-unmasked'").to_csv(tmp_path / "predictions.csv")
+    audit = run(
+        "faceparity", "audit", tmp_path / "predictions.csv", "--subjects", finished / "data/subjects.csv", "--json"
+    )
+    assert json.loads(audit)["attributes"] == result["attributes"]
+
+
+def test_nothing_runs_twice_and_dvc_shows_metrics_and_plots(done):
+    assert stages_run(done.repro()) == {"publish"}
+    assert len(done.runs()) == 2
+    assert "net-visual-masked.accuracy" in done.run("dvc", "metrics", "show")
+    done.run("dvc", "plots", "show")
+    page = (done / "dvc_plots/index.html").read_text()
+    assert '"recall_gap"' in page and '"loss"' in page
+
+
+def test_a_changed_label_reruns_the_audit_and_no_training(done):
+    done.relabel(["1", "2", "3", "4", "5", "6"], "ethnicity", HOSTILE)
+    assert stages_run(done.repro()) == {"validate", "evaluate", "report", "publish"}
+    assert done.result("net-visual-masked")["attributes"]["ethnicity"]["groups"][HOSTILE]["subjects"] == 6
+    assert "<b>&=" not in (done / "reports/index.html").read_text()
+    assert HOSTILE in pd.read_csv(done / "reports/tables/groups.csv")["Group"].tolist()
+    assert r"\textless{}b\textgreater{}\&=1+1" in (done / "reports/tables/groups.tex").read_text()
+    runs = done.runs()
+    assert len(runs) == 2 and "&lt;b>&amp;=1+1" in runs[0].data.tags["mlflow.note.content"]
+    expected = done.result(runs[0].info.run_name)["attributes"]["ethnicity"]["recall_gap"]
+    assert runs[0].data.metrics["recall_gap.ethnicity"] == expected
+
+
+def test_balancing_is_compared_over_seeds_and_alone_depends_on_labels(done):
+    plain = {"model": "cnn2", "split": "trial", "epochs": 1, "seeds": 2}
+    recipes = {"net": plain, "fair": plain | {"balance": "synthetic", "balance_by": "gender"}}
+    done.set({"conditions": ["visual-unmasked"], "recipes": recipes})
+    done.repro()
+    assert len(done.result("fair-visual-unmasked")["attributes"]["gender"]["seeds"]["gaps"]) == 2
+    assert "fair-visual-unmasked" in pd.read_csv(done / "reports/tables/mitigation.csv")["Run"].tolist()
+    children = [found for found in done.runs() if "mlflow.parentRunId" in found.data.tags]
+    assert sorted(child.data.params["seed"] for child in children) == ["1", "1"]
+
+    before = (done / "build/plans/net-visual-unmasked.json").read_bytes()
+    done.relabel(["1", "2", "3", "4"], "gender", "other")
+    done.repro("validate")
+    status = done.run("dvc", "status", "train")
+    assert "train@fair" in status and "train@net" not in status
+    assert (done / "build/plans/net-visual-unmasked.json").read_bytes() == before
+
+
+def test_validation_stops_the_pipeline_and_names_subjects_and_fixes(done):
+    done.relabel(["3", "4"], "gender", "")
+    done.relabel(["5"], "age", "1990")
+    labels = pd.read_csv(done / "data/subjects.csv", dtype=str)
+    pd.concat([labels[labels["subject"] != "7"], labels[:1].assign(ethnicity="Z")]).to_csv(
+        done / "data/subjects.csv", index=False
+    )
+    output = done.repro(status=None)
+    assert stages_run(output) == {"validate"}
+    for expected in (
+        "no row for: 7",
+        "subject 1 in rows 2, 15",
+        "subject 5 has '1990'",
+        "gender.*Fill it in for 3, 4, 7",
+    ):
+        assert re.search(expected, output), output
+    assert "exactly one label row" in (done / "reports/validation/index.html").read_text()
+
+
+def test_a_misspelt_key_stops_everything(done):
+    done.set({"prepare.szie": 64})
+    output = done.repro(status=None)
+    assert "Did you mean 'size'?" in output and stages_run(output) == {"validate"}
+
+
+def test_noise_has_the_sigma_asked_for(done):
+    import numpy as np
+
+    clean = np.load(done / "build/prepared/visual-unmasked.npy").astype(float)
+    done.set({"prepare.noise": 10})
+    done.run("faceparity", "prepare")
+    assert (np.load(done / "build/prepared/visual-unmasked.npy") - clean).std() == pytest.approx(10, rel=0.05)
+
+
+def test_a_newer_format_is_refused_and_not_misread(done):
+    path = done / "reports/study.json"
+    path.write_text(path.read_text().replace('"format": 1', '"format": 99'))
+    assert "Upgrade" in done.run("faceparity", "results", status=2)
