@@ -27,6 +27,8 @@ lock:
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv
+	@# MLflow's own commands report usage unless this is set before they start.
+	@echo 'import os; os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"' > "$$($@ -c 'import site; print(site.getsitepackages()[0])')/no-telemetry.pth"
 
 .venv/installed: pyproject.toml requirements.lock | $(BIN)/python
 	$(BIN)/pip install --quiet --constraint requirements.lock --editable .

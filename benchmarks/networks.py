@@ -89,11 +89,12 @@ def compare(device, fp32):
                 for amp in (False, True) if device.kind == "cuda" else (False,):
                     slow_fit, slow_predict, expected = in_fresh_process(stock, model, folder, epochs, device.kind, amp)
                     agreed &= abs(accuracy - expected) <= 0.02
+                    slow, fast = slow_fit + slow_predict, fit + predict
+                    share = forward_flops(model, size) * test / compute / rate
                     print(
                         f"{model} at {size:3}, against stock{' AMP' * amp}: train {slow_fit / fit:.2f}×, "
-                        f"predict {slow_predict / predict:.2f}×, both {(slow_fit + slow_predict) / (fit + predict):.2f}× "
-                        f"({slow_fit + slow_predict:.1f} s against {fit + predict:.1f} s); accuracy {expected:.1%} and "
-                        f"{accuracy:.1%}; inference at {forward_flops(model, size) * test / compute / rate:.0%} of the matrix rate",
+                        f"predict {slow_predict / predict:.2f}×, both {slow / fast:.2f}× ({slow:.1f} s, {fast:.1f} s); "
+                        f"accuracy {expected:.1%} and {accuracy:.1%}; inference at {share:.0%} of the matrix rate",
                         flush=True,
                     )
     return agreed

@@ -94,9 +94,8 @@ def audit(london, work):
         )
         seconds, memory = measured(SCRIPTS / "faceparity", "audit", "found.csv", "--subjects", "subjects.csv", cwd=work)
         print(f"faceparity audit on {count:,} rows: {seconds:.1f} s, {memory:.2f} GB")
-    print(
-        f"faceparity --help: {median(timed(subprocess.check_output, [SCRIPTS / 'faceparity', '--help'])[0] for _ in range(9)):.2f} s"
-    )
+    seconds = median(timed(subprocess.check_output, [SCRIPTS / "faceparity", "--help"])[0] for _ in range(9))
+    print(f"faceparity --help: {seconds:.2f} s")
 
 
 def listing(london, work):
@@ -181,31 +180,20 @@ def serving(london, work):
         answer = invoke(address, {"inputs": [good]})[1]["predictions"][0]
     assert statuses == [status for _, status in cases]
     assert answer["subject"] == recognizer.identify([Query("", image)])[0]["subject"]
-    print(
-        f"Median: network {1000 * model:.1f} ms, served {1000 * served:.1f} ms. 2,000 mixed requests, no 500: {seconds:.1f} s"
-    )
+    print(f"Median: network {1000 * model:.1f} ms, served {1000 * served:.1f} ms")
+    print(f"2,000 mixed requests from 8 clients, no 500: {seconds:.1f} s")
 
 
 def memory(london, work):
-    """The training loop and inference over mapped arrays of the paper's size, and of ten times that."""
-    script = """
-import sys, numpy as np
-from faceparity.recognition import device, inference, networks, training
-images = int(sys.argv[1])
-pixels = np.lib.format.open_memmap("sparse.npy", "w+", np.uint8, (images, 256, 256, 3))
-rows, network = np.arange(0, images, 10), networks.build_network(networks.Architecture("cnn3", 80))
-def stop_early(done, total, history):
-    if done == 6:
-        raise StopIteration
-try:
-    training.train(network, training.TrainingSet.plain(pixels, rows, rows % 80), training.Schedule(), device.pick_device(), 0, on_step=stop_early)
-except StopIteration:
-    inference.Predictor(network, device.pick_device()).logits(pixels, rows[:200])
-"""
-    for images in (42_460, 424_600):
-        print(
-            f"Six steps of cnn3 and 200 predictions over {images:,} images: {measured(sys.executable, '-c', script, images, cwd=work)[1]:.2f} GB"
-        )
+    """The real stages at 256 pixels, on a study and on one with ten times the images."""
+    for frames in (2, 20):
+        study = Study.new(work / str(frames))
+        recipes = {"net": {"model": "cnn3", "split": "paper", "epochs": 1}}
+        study.run("faceparity", "demo", "--subjects", 20, "--frames", frames, "--no-run", **ALL_CORES)
+        study.set({"conditions": ["visual-masked"], "prepare.size": 256, "recipes": recipes})
+        for stage in (["prepare"], ["train", "net-visual-masked"]):
+            _, peak = measured(SCRIPTS / "faceparity", *stage, cwd=study.root)
+            print(f"{stage[0]} on {360 * frames:,} images of 256 pixels: {peak:.2f} GB", flush=True)
 
 
 BENCHMARKS = {work.__name__: work for work in (metrics, audit, listing, prepare, repro, recipe, serving, memory)}

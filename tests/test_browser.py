@@ -1,12 +1,25 @@
 """The whole default demo, and its pages in a real browser."""
 
 import os
+import re
 import shutil
 
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import HOSTILE, SCRIPTS, Study, gender_labels, predictions_with_recall, run, server, write
+from helpers import (
+    HOSTILE,
+    SCRIPTS,
+    Study,
+    free_port,
+    gender_labels,
+    predictions_with_recall,
+    run,
+    server,
+    started,
+    wait_until,
+    write,
+)
 from playwright.sync_api import expect, sync_playwright
 
 # Loaded into every Python process of the demo. It records, and refuses, each connection that is not to loopback.
@@ -117,9 +130,27 @@ def test_a_hostile_group_name_stays_text(browser, tmp_path):
     assert r"=\$a^\$\|\*b\*" in (tmp_path / "out/tables/groups.md").read_text()
 
 
-def test_the_mlflow_ui_lists_the_twelve_runs(demo, browser):
-    with server("mlflow", "ui", "--workers", 1, cwd=demo.root) as address:
-        page, _, _ = open_page(browser, f"{address}/#/experiments/1", 1600)
-        for name in demo.results():
-            expect(page.get_by_role("link", name=name, exact=True).first).to_be_visible(timeout=60_000)
+def assert_lists_the_twelve_runs(page, demo):
     assert len(demo.results()) == 12
+    for name in demo.results():
+        expect(page.get_by_role("link", name=name, exact=True).first).to_be_visible(timeout=60_000)
+
+
+def test_bare_mlflow_ui_lists_the_twelve_runs(demo, browser):
+    with server("mlflow", "ui", "--workers", 1, cwd=demo.root) as address:
+        page, _, _ = open_page(browser, address, 1600)
+        page.get_by_text("Model training", exact=True).click()
+        page.get_by_role("link", name="faceparity", exact=True).click()
+        assert_lists_the_twelve_runs(page, demo)
+
+
+def test_our_ui_command_opens_on_the_runs_with_their_gaps(demo, browser, tmp_path):
+    log = tmp_path / "log"
+    with (
+        log.open("w") as output,
+        started("faceparity", "ui", "--port", free_port(), cwd=demo.root, output=output) as ui,
+    ):
+        wait_until(lambda: "Ctrl-C" in log.read_text(), ui)
+        page, _, _ = open_page(browser, re.search(r"http://\S+", log.read_text())[0], 2400)
+        assert_lists_the_twelve_runs(page, demo)
+        expect(page.get_by_text("recall_gap.gender", exact=True)).to_be_visible()

@@ -47,7 +47,7 @@ def test_a_layout_goes_through_the_pipeline(shared, study, tmp_path, files, sour
     prepared = pd.read_parquet(study / "build/prepared/images.parquet")
     assert prepared[prepared["lost"] == ""].groupby("condition").size().tolist() == [images] * conditions
     assert (prepared.groupby(["subject", "frame"])["condition"].size() == conditions).all()
-    assert json.loads((study / "build/prepared/prepared.json").read_text())["crop"] == crop
+    assert json.loads((study / "build/prepared/prepared.json").read_text())["params"]["crop"] == crop
 
 
 def test_london_has_faces_in_its_views_and_is_recognised(shared, study):

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import sysconfig
 import venv
+from pathlib import Path
 
 import pytest
 from helpers import REPOSITORY, Study, run, write
@@ -25,7 +26,7 @@ def test_an_installed_copy_runs_the_demo(tmp_path, source):
     run(home / "bin/python", "-m", "pip", "install", "--no-deps", "--ignore-installed", target)
     assert (packages / "faceparity/study/template/dvc.yaml").read_text().startswith("stages:")
 
-    bare = {"PATH": os.pathsep.join([os.defpath, str(os.path.dirname(shutil.which("git")))]), "HOME": str(tmp_path)}
+    bare = {"PATH": os.pathsep.join([os.defpath, str(Path(shutil.which("git")).parent)]), "HOME": str(tmp_path)}
     study = Study(tmp_path / "my study")
 
     def faceparity(*arguments, cwd):

@@ -78,7 +78,9 @@ def test_an_unknown_layout_says_what_was_found_and_expected(tmp_path):
 
 
 def test_a_manifest_as_people_type_it(tmp_path):
-    text = "Path;Subject;Modality;Mask;Trial;X;Y;W;H\nrgb\\a_rgb.png;001;RGB;No;1.0;1;2;10;20\nir/a_ir.png;1;Thermal;;1;;;;\n"
+    text = r"""Path;Subject;Modality;Mask;Trial;X;Y;W;H
+rgb\a_rgb.png;001;RGB;No;1.0;1;2;10;20
+ir/a_ir.png;1;Thermal;;1;;;;"""
     visual, thermal = read_manifest(write(tmp_path / "manifest.csv", text)).to_dict("records")
     assert (visual["path"], visual["box"], thermal["box"]) == ("rgb/a_rgb.png", "1.0 2.0 11.0 22.0", "")
     assert (thermal["modality"], thermal["mask"]) == ("thermal", "unmasked")
@@ -108,7 +110,7 @@ def test_an_archive_that_expands_absurdly_is_refused(tmp_path):
     with zipfile.ZipFile(tmp_path / "faces.zip", "w") as archive:
         archive.writestr("anna/a.png", b"x")
         archive.getinfo("anna/a.png").file_size = 2**31 - 1
-    with pytest.raises(InputError, match="expands to 2.0 GiB"):
+    with pytest.raises(InputError, match=r"expands to 2\.0 GiB"):
         list_dataset(tmp_path / "faces.zip")
 
 

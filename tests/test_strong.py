@@ -29,7 +29,7 @@ def test_a_backbone_from_a_folder_learns_masks_and_refuses_strangers(shared, stu
     study.repro(f"train@{RUN}", HF_HUB_OFFLINE="1")
 
     (study / "weights").rename(study / "gone")  # A stored model needs neither the folder nor the hub.
-    enrolled = [london / f"images/{name}/{name}_08.jpg" for name in ("001", "002", "003", "004", "005", "006")]
+    enrolled = sorted(london.glob("images/*/*_08.jpg"))[:6]
     strangers = sorted(london.glob("images/1*/*_08.jpg"))[:20]
     output = study.run("faceparity", "predict", RUN, *enrolled, *strangers, "--json", HF_HUB_OFFLINE="1")
     named = [answer["subject"] for answer in json.loads(output)["predictions"]]

@@ -42,8 +42,7 @@ def test_nothing_stored_is_a_pickle(finished):
         path
         for path in stored
         if path.suffix in (".pkl", ".pt", ".pth")
-        or (path.read_bytes()[:2] in (b"\x80\x04", b"\x80\x05")
-        and path.suffix != ".safetensors")
+        or (path.read_bytes()[:2] in (b"\x80\x04", b"\x80\x05") and path.suffix != ".safetensors")
     ]
 
 

@@ -116,7 +116,7 @@ def outcomes_by_seed(table: pd.DataFrame, people: Sequence[str]) -> list[Outcome
     seeds = table.groupby("seed").indices if "seed" in table else {0: slice(None)}
     for seed, rows in seeds.items():
         if len(absent := np.flatnonzero(np.bincount(truth[rows], minlength=len(people)) == 0)):
-            missing = listing(people[position] for position in absent)
+            missing = listing(people[position] for position in absent.tolist())
             raise InputError(f"Seed {seed!r} has no predictions for {missing}. Every seed must cover every subject.")
     return [Outcomes(truth[rows], predicted[rows], len(people)) for rows in seeds.values()]
 

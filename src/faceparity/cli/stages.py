@@ -77,6 +77,6 @@ def results() -> None:
     show_table(["run", "accuracy", *(f"{name} (gap)" for name in runs[0]["attributes"])], rows)
     say(["* The paper's split, which is optimistic."] * any(map(wording.is_optimistic, runs)))
     say([*findings.omissions(summary), *[wording.RENDERED] * summary["dataset"]["rendered"]])
-    say(["", "Next: open reports/index.html, or compare the runs with `mlflow ui`."])
+    say(["", "Next: open reports/index.html, or compare the runs in MLflow with `faceparity ui`."])
     if summary["dataset"]["rendered"]:
         say(["For real faces: `faceparity fetch sftl54` or `faceparity import --help`, then `dvc repro`."])

@@ -22,6 +22,7 @@ PUBLISHED_LABELS = "https://raw.githubusercontent.com/IS2AI/SpeakingFaces/master
 PAIR_BYTES = 400_000  # an estimate for two 464×348 PNG files
 # A frame is read with one or two range requests; the default block would fetch 5 MB for each.
 BLOCK_BYTES = 2**18
+SMALLEST_ZIP_BYTES = 22
 
 
 def sf_tl54_bytes() -> int:
@@ -57,7 +58,7 @@ def speaking_faces_archives() -> dict[str, list[str]]:
     """Each subject's archives on the hub, the still session first."""
     archives: dict[str, list[str]] = {}
     for folder in SESSION_FOLDERS:
-        for path in HfFileSystem().ls(f"datasets/{SPEAKING_FACES_REPO}/{folder}", detail=False):
+        for path in map(str, HfFileSystem().ls(f"datasets/{SPEAKING_FACES_REPO}/{folder}", detail=False)):
             if match := re.search(r"/sub_(\d+)_i[oa]\.zip$", path):
                 archives.setdefault(match[1], []).append(path)
     if not archives:
@@ -81,6 +82,8 @@ def download_subject(archives: list[str], frames: int, folder: Path) -> list[str
 
 def _download_sample(path: str, frames: int, folder: Path) -> Iterator[Path]:
     with HfFileSystem().open(path, "rb", block_size=BLOCK_BYTES) as file:
+        if file.size < SMALLEST_ZIP_BYTES:
+            return
         try:
             archive = open_archive(file, path)
         except zipfile.BadZipFile as error:

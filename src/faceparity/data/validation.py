@@ -1,6 +1,7 @@
 """Check labels and images with a Great Expectations suite, and write its Data Docs."""
 
 import html
+import logging
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -111,6 +112,7 @@ def _checks(manifest: pd.DataFrame, rows: pd.DataFrame, table: pd.DataFrame, rul
 
 
 def _context(docs: Path) -> gx.data_context.AbstractDataContext:
+    logging.getLogger("great_expectations").setLevel(logging.CRITICAL)
     site = {
         "class_name": "SiteBuilder",
         "show_how_to_buttons": False,

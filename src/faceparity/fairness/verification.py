@@ -126,7 +126,7 @@ def error_rate(pairs: Pairs, wrong: np.ndarray, subjects: int) -> Rate:
         return np.bincount(pairs.first, weights, subjects) + np.bincount(pairs.second, weights * two_people, subjects)
 
     counts, errors, rate = by_person(np.ones(len(wrong))), by_person(wrong), float(wrong.mean())
-    people = np.count_nonzero(counts)
+    people = int(np.count_nonzero(counts))
     if counts.max() == len(wrong):  # Everything rests on one person.
         return Rate(rate, 1, 1)
     without = ((wrong.sum() - errors) / (len(wrong) - counts))[counts > 0]

@@ -57,7 +57,7 @@ def train(
     """Train in place. An epoch's randomness depends only on the seed and its number, so a resumed run is exact."""
     worst_group = WorstGroupLoss(data.worst_groups) if data.worst_groups is not None else None
     model = nn.ModuleList([network, *([worst_group] if worst_group else [])]).to(device.kind).train()
-    network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    network.to(memory_format=torch.channels_last)
     optimizer = torch.optim.Adam(network.parameters(), schedule.learning_rate, eps=1e-7, fused=True)
     history = restore_checkpoint(checkpoint, model, optimizer) if checkpoint and checkpoint.exists() else []
     images = Batches(data.pixels, device)

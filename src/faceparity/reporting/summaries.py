@@ -38,6 +38,6 @@ def model_card(result: Json, card: Json, dataset: str) -> str:
             f"{card['size']} pixels. It is for research: nothing here shows how it does on other people or cameras.\n",
             f"Expected calibration error: {percent(result['serving']['calibration_error'])} points.\n",
             run_description(result),
-            as_markdown(tables.groups([result])),
+            as_markdown(tables.groups([{"attributes": result["attributes"]}])),
         ]
     )

@@ -13,7 +13,7 @@ from faceparity.fairness.audit import audit, group_table
 from faceparity.fairness.identification import Outcomes, calibration_error, parity_differences, subject_scores
 from faceparity.fairness.pairing import score_pairs
 from faceparity.fairness.verification import threshold_for, verify
-from faceparity.files import Json, replacing, write_record
+from faceparity.files import Json, read_record, replacing, write_record
 from faceparity.study.comparisons import compare_runs, compare_transfer
 from faceparity.study.folder import Study
 from faceparity.study.outputs import RunOutputs
@@ -40,7 +40,9 @@ def evaluate(study: Study) -> list[str]:
         for run, result in results.items():
             write_record(draft / f"{run}.json", result)
     summary = {
-        "dataset": {name: dataset.get(name) for name in ("name", "rendered", "demo", "skipped")},
+        "dataset": {name: dataset.get(name) for name in ("name", "rendered", "demo", "skipped")}
+        | {"version": study.data_version()},
+        "preparation": read_record(study.prepared / "prepared.json")["params"],
         "runs": list(results),
         "left_out": left_out,
         "untested_subjects": list({name: None for run in results.values() for name in run["untested_subjects"]["id"]}),

@@ -48,7 +48,7 @@ def fetch_speaking_faces(study: Study, labels: Path | None, options: ImportOptio
         subjects = choose_subjects(options.only, archives) if options.only else list(archives)[:PAPER_SUBJECTS]
         confirm(
             f"SpeakingFaces: {frames:,} frame pairs for each of {len(subjects)} subjects, about "
-            f"{len(subjects) * frames * hub.PAIR_BYTES / 1e9:.1f} GB. Licence: CC BY 4.0, by ISSAI."
+            f"{len(subjects) * frames * hub.PAIR_BYTES / 1e9:,.2f} GB. Licence: CC BY 4.0, by ISSAI."
         )
         labels = labels or hub.speaking_faces_labels(folder.parent)
         pool = ThreadPoolExecutor(DOWNLOADS_AT_ONCE)

@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 import pandas as pd
+from ruamel.yaml import YAML
 
 from faceparity.data import store
 from faceparity.data.labels import group_subjects, read_labels
@@ -76,6 +77,9 @@ class Study:
         if not (self.data / store.DESCRIPTION).exists():
             raise InputError("data/ holds no dataset. Run `faceparity demo`, `faceparity import` or `dvc pull`.")
         return read_record(self.data / store.DESCRIPTION)
+
+    def data_version(self) -> str:
+        return YAML(typ="safe").load(self.root / "data.dvc")["outs"][0]["md5"].removesuffix(".dir")
 
     def manifest(self) -> pd.DataFrame:
         self.dataset()

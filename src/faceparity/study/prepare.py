@@ -54,7 +54,9 @@ def prepare(study: Study) -> list[str]:
             table = pd.concat([kept, images[images["lost"] != ""].assign(row=-1)]).drop(columns="cropped")
             table.to_parquet(draft / "images.parquet", index=False)
             key = key_of([shard.name for shard in shards.values()], params.prepare.train_fraction)
-            write_record(draft / "prepared.json", {"key": key, **asdict(settings)})
+            write_record(
+                draft / "prepared.json", {"key": key, "params": params.prepare.model_dump(exclude={"max_lost"})}
+            )
         if study.root == study.home:
             for stale in set((study.cache / "crops").iterdir()) - set(shards.values()):
                 remove(stale)

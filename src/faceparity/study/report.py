@@ -22,7 +22,7 @@ def report(study: Study) -> list[str]:
     for name in ("index.html", "tables", "figures", "plots"):
         remove(study.reports / name)
     _write_for_dvc(study, results, trainings)
-    about = provenance(study) | {
+    about = provenance(study, summary) | {
         "hardware": "; ".join(dict.fromkeys(training["hardware"] for training in trainings.values())),
         "params": (study.root / "params.yaml").read_text(encoding="utf-8"),
     }

@@ -2,8 +2,6 @@
 
 from importlib.metadata import version
 
-from ruamel.yaml import YAML
-
 from faceparity.files import Json, read_record
 from faceparity.study.folder import Study
 from faceparity.study.tools import git
@@ -15,9 +13,9 @@ def read_results(study: Study) -> tuple[list[Json], Json]:
     return [read_record(study.result_path(run)) for run in summary["runs"]], summary
 
 
-def provenance(study: Study) -> dict[str, str]:
+def provenance(study: Study, summary: Json) -> dict[str, str]:
     return {
-        "data version": YAML(typ="safe").load(study.root / "data.dvc")["outs"][0]["md5"].removesuffix(".dir"),
+        "data version": summary["dataset"]["version"],
         "commit": git(study.root, "rev-parse", "HEAD") or "none",
         "faceparity": version("faceparity"),
     }

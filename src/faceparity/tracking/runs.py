@@ -25,6 +25,7 @@ class Publication:
     dataset: Json  # its name and version
     metrics: dict[str, float | None]
     histories: dict[int, list[list[float]]]  # by seed
+    seconds: float  # of training
     description: str
     model_card: str
     files: dict[Path, str | None]  # each with its folder among the artifacts
@@ -40,7 +41,7 @@ def publish_run(store: Store, item: Publication, register: bool) -> bool:
     if stale:
         store.client.set_tag(run.info.run_id, PUBLISHED_TAG, "")
         _log(store, run, item)
-        store.client.set_terminated(run.info.run_id)
+        store.client.set_terminated(run.info.run_id, end_time=run.info.start_time + round(1000 * item.seconds))
         store.client.set_tag(run.info.run_id, PUBLISHED_TAG, fingerprint)  # Last, so that half a run is redone.
     return (register and _register(store, run, item)) or stale
 
@@ -53,7 +54,7 @@ def _log(store: Store, run: Run, item: Publication) -> None:
     _log_values(store, run, item.metrics, item.params, item.tags | {"mlflow.note.content": item.description})
     store.log_curve(run_id, item.histories[first])
     source = json.dumps({"uri": "data.dvc"})
-    dataset = Dataset(item.dataset["name"], item.dataset["version"][:32], "local", source)
+    dataset = Dataset(item.dataset["name"], item.dataset["version"][:8], "local", source)
     client.log_inputs(run_id, [DatasetInput(dataset, [InputTag("mlflow.data.context", "training")])])
     for path, folder in item.files.items():
         client.log_artifact(run_id, str(path), folder)
