@@ -60,7 +60,7 @@ stages:
       - reports/figures
       - reports/plots
     metrics:
-      - reports/metrics.json
+      - reports/metrics
 
   publish:
     cmd: faceparity publish

@@ -13,7 +13,8 @@ from joblib import Parallel, delayed
 
 from faceparity.data.labels import group_subjects, read_labels
 from faceparity.fairness.intervals import mean_rate
-from faceparity.fairness.verdicts import TOLERANCE, judge, members_of
+from faceparity.fairness.verdicts import judge, members_of
+from faceparity.terms import TOLERANCE
 
 FRAMES = 478
 USUAL = (4.5, 0.5)  # Beta distribution of a subject's recall, with mean 0.9

@@ -26,8 +26,9 @@ from workloads import timed, write_image_folder
 
 from faceparity import audit_predictions
 from faceparity.data.demo import demo_labels
-from faceparity.data.labels import AGE_EDGES, as_groups
+from faceparity.data.labels import as_groups
 from faceparity.fairness.identification import Outcomes, parity_differences
+from faceparity.terms import AGE_EDGES
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from helpers import SCRIPTS, Study, invoke, server

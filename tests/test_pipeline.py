@@ -1,12 +1,12 @@
 """The study through `dvc repro`: what runs, what does not run again, and what stops it."""
 
+import json
 import re
 
+import numpy as np
 import pandas as pd
 import pytest
 from helpers import HOSTILE, run
-
-RUNS = {"net-visual-unmasked", "net-visual-masked"}
 
 
 def stages_run(output):
@@ -14,8 +14,6 @@ def stages_run(output):
 
 
 def test_a_result_has_the_public_keys_and_agrees_with_an_audit_of_its_predictions(finished, tmp_path):
-    import json
-
     result = finished.result("net-visual-unmasked")
     assert result["overall"]["accuracy"] > 0.4 and result["rendered"]
     assert set(result["transfer"]) == {"visual-unmasked", "visual-masked"}
@@ -36,7 +34,8 @@ def test_a_result_has_the_public_keys_and_agrees_with_an_audit_of_its_prediction
 def test_nothing_runs_twice_and_dvc_shows_metrics_and_plots(done):
     assert stages_run(done.repro()) == {"publish"}
     assert len(done.runs()) == 2
-    assert "net-visual-masked.accuracy" in done.run("dvc", "metrics", "show")
+    accuracy = round(done.result("net-visual-masked")["overall"]["accuracy"], 5)
+    assert re.search(rf"net-visual-masked.json +{accuracy}", done.run("dvc", "metrics", "show"))
     done.run("dvc", "plots", "show")
     page = (done / "dvc_plots/index.html").read_text()
     assert '"recall_gap"' in page and '"loss"' in page
@@ -99,8 +98,6 @@ def test_a_misspelt_key_stops_everything(done):
 
 
 def test_noise_has_the_sigma_asked_for(done):
-    import numpy as np
-
     clean = np.load(done / "build/prepared/visual-unmasked.npy").astype(float)
     done.set({"prepare.noise": 10})
     done.run("faceparity", "prepare")

@@ -10,6 +10,7 @@ from typer import Argument, Option
 
 from faceparity.cli.console import say, show_table
 from faceparity.errors import InputError
+from faceparity.terms import AGE_EDGES, TARGET_FMR, TOLERANCE
 
 app = typer.Typer()
 
@@ -32,13 +33,12 @@ def audit(
         list[str] | None, Option("--attribute", help="Audit by this column only. Repeatable.")
     ] = None,
     age_edges: Annotated[list[int] | None, Option("--age-edge", help="Start an age group here. Repeatable.")] = None,
-    tolerance: Annotated[float, Option(help="The recall gap that is acceptable.")] = 0.05,
-    fmr: Annotated[float, Option(help="For pairs: the overall false match rate to set the threshold at.")] = 0.001,
+    tolerance: Annotated[float, Option(help="The recall gap that is acceptable.")] = TOLERANCE,
+    fmr: Annotated[float, Option(help="For pairs: the overall false match rate to set the threshold at.")] = TARGET_FMR,
     threshold: Annotated[float | None, Option(help="For pairs: accept scores from here up.")] = None,
 ) -> None:
     """Audit any recognizer's predictions or verification scores."""
     from faceparity import auditing
-    from faceparity.data.labels import AGE_EDGES
     from faceparity.data.tables import read_table
     from faceparity.reporting import findings, tables
 

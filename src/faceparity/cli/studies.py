@@ -38,7 +38,7 @@ def init(directory: Annotated[Path, Argument(help="A folder for the study.")]) -
 @app.command(epilog="Example: faceparity demo --degrade gender=female")
 def demo(
     degrade: Annotated[str | None, Option(help="Plant a disparity: spoil this group's images.")] = None,
-    thin: Annotated[str | None, Option(help="Keep a quarter of this group's first trial.")] = None,
+    thin: Annotated[str | None, Option(help="Keep a quarter of this group's frames.")] = None,
     subjects: Annotated[int, Option(min=2, max=5000, help="People to render.")] = 80,
     frames: Annotated[int, Option(min=1, max=100, help="Frames for each pose and trial.")] = 3,
     run: Annotated[bool, Option(help="Run the pipeline afterwards.")] = True,

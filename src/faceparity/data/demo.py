@@ -12,12 +12,13 @@ from PIL import Image
 
 from faceparity.data.head import EYE_HEIGHT, EYE_SETBACK, Pose
 from faceparity.data.images import Box, resize
-from faceparity.data.labels import AGE_EDGES, as_groups, attribute_names
+from faceparity.data.labels import as_groups, attribute_names
 from faceparity.data.manifest import as_text, complete
 from faceparity.data.masks import wear_mask
 from faceparity.data.rendering import Person, Sitting, render
 from faceparity.data.store import store_subject
 from faceparity.errors import InputError, suggestion
+from faceparity.terms import AGE_EDGES
 
 SIZE, CANVAS = 32, 64
 SEED = 2209
@@ -32,7 +33,7 @@ class DemoOptions:
     subjects: int = 80
     frames: int = 3  # for each pose and trial
     degrade: str | None = None  # a group, such as gender=female, whose images are spoilt
-    thin: str | None = None  # a group that keeps a quarter of its first trial
+    thin: str | None = None  # a group that keeps a quarter of its frames
 
 
 def demo_labels(subjects: int) -> pd.DataFrame:
@@ -66,7 +67,7 @@ def store_demo_subject(folder: Path, subject: str, frames: int, degraded: bool, 
     for trial in (1, 2):
         sitting = Sitting(*rng.uniform(-1, 1, len(Sitting._fields)).tolist())
         for index, ((place, (yaw, nod)), frame) in enumerate(product(enumerate(POSES, 1), range(frames))):
-            if thinned and trial == 1 and index % 4:
+            if thinned and index % 4:
                 continue
             pose = _pose(yaw, nod, rng)
             for modality, bare in render(person, sitting, pose, CANVAS, rng.random()).items():

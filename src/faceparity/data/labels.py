@@ -11,11 +11,8 @@ import pandas as pd
 from faceparity.data.subjects import natural, respell, subject_key
 from faceparity.data.tables import column_names, numbers, read_table, reject_cells
 from faceparity.errors import InputError, listing, suggestion
+from faceparity.terms import AGE_EDGES, AGE_RANGE, ATTRIBUTES, UNKNOWN
 
-UNKNOWN = "unknown"
-ATTRIBUTES = ("age", "gender", "ethnicity")
-AGE_EDGES = (25, 31, 36)
-AGE_RANGE = (0, 110)
 MAX_GROUPS = 100
 # "None" is absent on purpose: in SpeakingFaces it is a value, meaning no accessory.
 EMPTY = {"", "-", "--", "–", "—", "?", "na", "n/a", "#n/a", "n.a.", "nan", "null", "missing", UNKNOWN}

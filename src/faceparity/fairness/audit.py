@@ -9,11 +9,11 @@ from fairlearn.metrics import MetricFrame
 from faceparity.fairness.identification import Outcomes, parity_differences, subject_scores
 from faceparity.fairness.intervals import ALPHA, mean_rate
 from faceparity.fairness.significance import association
-from faceparity.fairness.verdicts import TOLERANCE, judge, members_of, testable
+from faceparity.fairness.verdicts import judge, members_of, testable
 from faceparity.files import Json
+from faceparity.terms import TOLERANCE, UNKNOWN
 
 SCORES = ("precision", "recall", "f1", "mistaken_rate")
-UNKNOWN = "unknown"
 MIN_CONFOUNDING = 0.2
 MAX_INTERSECTION_CELLS = 200
 

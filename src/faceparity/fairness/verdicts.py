@@ -13,7 +13,6 @@ from faceparity.files import Json
 
 DISPARITY, INCONCLUSIVE, WITHIN_TOLERANCE = VERDICTS = "disparity", "inconclusive", "within_tolerance"
 MIN_SUBJECTS = 5
-TOLERANCE = 0.05
 POWER = 0.8
 MAX_GROWTH = 1000
 

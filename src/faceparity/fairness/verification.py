@@ -18,8 +18,8 @@ from faceparity.fairness.verdicts import (
     worst_verdict,
 )
 from faceparity.files import Json
+from faceparity.terms import TARGET_FMR, UNKNOWN
 
-TARGET_FMR = 0.001
 MIN_EXPECTED_ERRORS = 3  # the rule of three: fewer pairs cannot tell a rate from zero
 FMR_RATIO_TOLERANCE = 2.0
 DET_POINTS = 40
@@ -77,7 +77,7 @@ def verify(
             rows[label], false_matches[label] = _measure(within, subjects, threshold, reference)
         summary = differentials(rows)
         if (codes < 0).any():
-            rows["unknown"], _ = _measure(pairs.where(shared == -1), subjects, threshold, reference)
+            rows[UNKNOWN], _ = _measure(pairs.where(shared == -1), subjects, threshold, reference)
         fnmr = verdicts.get(name, {"verdict": INCONCLUSIVE, "p_value": None})
         fmr_verdict = _fmr_verdict(list(false_matches.values()), groups.shape[1])
         attributes[name] = {

@@ -11,6 +11,7 @@ from faceparity.fairness.verdicts import MIN_SUBJECTS
 from faceparity.files import Json
 from faceparity.reporting import wording
 from faceparity.reporting.style import GREY, INK, WIDTH, Palette
+from faceparity.terms import UNKNOWN
 
 MOST_DOTS = 300
 PANELS_ACROSS = 3
@@ -41,7 +42,7 @@ def recall_by_group(result: Json, looks: Palette) -> Figure:
             colour, marker = looks[name][label]
             own = rng.permutation(recalls[np.array(subjects["labels"][name]) == label])[:MOST_DOTS]
             axis.plot(own, row + rng.uniform(0.12, 0.36, len(own)), "o", ms=2.8, mew=0, alpha=0.55, color=colour)
-            tested = group["subjects"] >= MIN_SUBJECTS and label != "unknown"
+            tested = group["subjects"] >= MIN_SUBJECTS and label != UNKNOWN
             axis.plot(100 * np.array(group["recall_interval"]), [row - 0.1] * 2, color=colour, lw=2 if tested else 1)
             axis.plot(100 * group["recall"], row - 0.1, marker, color=colour, ms=6.5, mfc=colour if tested else "white")
         names = [f"{_short(label)} (n={group['subjects']})" for label, group in found["groups"].items()]

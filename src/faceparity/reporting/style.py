@@ -10,6 +10,7 @@ import matplotlib as mpl
 from matplotlib.figure import Figure
 
 from faceparity.files import Json
+from faceparity.terms import UNKNOWN
 
 # Okabe and Ito's colours, which stay apart in every common kind of colour blindness.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000")
@@ -47,10 +48,10 @@ def palette(results: Sequence[Json]) -> Palette:
     looks: Palette = {}
     for name in results[0]["attributes"]:
         labels = {
-            label: None for result in results for label in result["attributes"][name]["groups"] if label != "unknown"
+            label: None for result in results for label in result["attributes"][name]["groups"] if label != UNKNOWN
         }
         looks[name] = dict(zip(labels, map(Look, cycle(COLOURS), cycle(MARKERS)), strict=False))
-        looks[name]["unknown"] = Look(GREY, "X")
+        looks[name][UNKNOWN] = Look(GREY, "X")
     return looks
 
 

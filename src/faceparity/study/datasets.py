@@ -10,7 +10,6 @@ from filelock import FileLock
 from joblib import Parallel, delayed
 
 from faceparity.data import demo, store
-from faceparity.data.labels import ATTRIBUTES
 from faceparity.data.manifest import CONDITIONS
 from faceparity.errors import InputError
 from faceparity.files import Json, folder_key, read_record, remove, write_record
@@ -18,6 +17,7 @@ from faceparity.progress import track
 from faceparity.study.folder import Study
 from faceparity.study.params import update_yaml
 from faceparity.study.tools import dvc, git
+from faceparity.terms import ATTRIBUTES
 
 DEMO_NAME = "Rendered demo faces"
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from faceparity.data import layouts, store
 from faceparity.data.framing import holds_whole_frames
-from faceparity.data.labels import ATTRIBUTES, attribute_names, conflicts, read_labels, rows_of, unlabelled
+from faceparity.data.labels import attribute_names, conflicts, read_labels, rows_of, unlabelled
 from faceparity.data.manifest import CONDITIONS, conditions_of
 from faceparity.data.sampling import PAPER_FRAMES, PAPER_SUBJECTS, sample_frames
 from faceparity.data.subjects import choose_subjects, in_order
@@ -18,6 +18,7 @@ from faceparity.files import write_record
 from faceparity.progress import track
 from faceparity.study.datasets import check_replaceable, new_dataset
 from faceparity.study.folder import Study
+from faceparity.terms import ATTRIBUTES
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from ruamel.yaml import YAML, YAMLError
 
 from faceparity.errors import InputError, suggestion
 from faceparity.files import Json, replacing
+from faceparity.terms import AGE_EDGES, AGE_RANGE, ATTRIBUTES, TARGET_FMR, TOLERANCE
 
 Condition = Literal["visual-unmasked", "visual-masked", "thermal-unmasked", "thermal-masked"]
 Fraction = Annotated[float, Field(gt=0, lt=1)]
@@ -30,8 +31,8 @@ class Section(BaseModel):
 
 
 class Labels(Section):
-    attributes: Annotated[list[str], Field(min_length=1)] = ["age", "gender", "ethnicity"]
-    age_edges: Annotated[list[int], Field(min_length=1)] = [25, 31, 36]
+    attributes: Annotated[list[str], Field(min_length=1)] = list(ATTRIBUTES)
+    age_edges: Annotated[list[int], Field(min_length=1)] = list(AGE_EDGES)
 
     @field_validator("age_edges")
     @classmethod
@@ -43,7 +44,7 @@ class Labels(Section):
 
 class Validation(Section):
     min_coverage: Share = 0.95
-    age_range: Annotated[list[Annotated[float, Field(ge=0)]], Field(min_length=2, max_length=2)] = [0, 110]
+    age_range: Annotated[list[Annotated[float, Field(ge=0)]], Field(min_length=2, max_length=2)] = list(AGE_RANGE)
 
     @field_validator("age_range")
     @classmethod
@@ -93,8 +94,8 @@ class Recipe(Section):
 
 
 class Evaluation(Section):
-    tolerance: Fraction = 0.05
-    fmr: Fraction = 0.001
+    tolerance: Fraction = TOLERANCE
+    fmr: Fraction = TARGET_FMR
 
 
 class Compute(Section):

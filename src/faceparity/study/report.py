@@ -6,7 +6,7 @@ import pandas as pd
 
 from faceparity.data.sampling import sample_rows
 from faceparity.data.tables import write_csv
-from faceparity.files import Json, remove, write_text
+from faceparity.files import Json, remove, slug, write_text
 from faceparity.reporting.page import Embedding, write_study_report
 from faceparity.study.folder import Study
 from faceparity.study.outputs import RunOutputs
@@ -19,9 +19,11 @@ def report(study: Study) -> list[str]:
     results, summary = read_results(study)
     outputs = {run: RunOutputs(study.run_folder(run)) for run in summary["runs"]}
     trainings = {run: found.training() for run, found in outputs.items()}
-    for name in ("index.html", "tables", "figures", "plots"):
+    for name in ("index.html", "tables", "figures", "plots", "metrics"):
         remove(study.reports / name)
-    _write_for_dvc(study, results, trainings)
+    for result in results:
+        _write_for_dvc(study, result, trainings[result["run"]])
+    write_csv(study.reports / "plots" / "gaps.csv", _gaps(results))
     about = provenance(study, summary) | {
         "hardware": "; ".join(dict.fromkeys(training["hardware"] for training in trainings.values())),
         "params": (study.root / "params.yaml").read_text(encoding="utf-8"),
@@ -39,22 +41,21 @@ def _embedding(outputs: RunOutputs, result: Json, seed: int) -> Embedding:
     return Embedding(features[chosen], labels.to_dict("list"))
 
 
-def _write_for_dvc(study: Study, results: list[Json], trainings: dict[str, Json]) -> None:
-    """`dvc metrics show` prints a column for each value, so it gets only two for a run."""
-    rendered = results[0]["rendered"]
-    metrics: Json = {"data": "rendered demo faces"} if rendered else {}
-    gaps = []
-    for result in results:
-        found = {
-            name: item["recall_gap"] for name, item in result["attributes"].items() if item["recall_gap"] is not None
-        }
-        metrics[result["run"]] = {
-            "accuracy": result["overall"]["accuracy"],
-            "largest_gap": max(found.values(), default=None),
-        }
-        gaps += [(f"{result['run']}: {name}{' (demo faces)' * rendered}", gap) for name, gap in found.items()]
-    write_text(study.reports / "metrics.json", json.dumps(metrics, indent=1) + "\n")
-    write_csv(study.reports / "plots" / "gaps.csv", pd.DataFrame(gaps, columns=["comparison", "recall_gap"]))
-    for run, training in trainings.items():
-        curve = pd.DataFrame(training["history"], columns=["loss", "accuracy"])
-        write_csv(study.reports / "plots" / "training" / f"{run}.csv", curve.assign(epoch=curve.index + 1))
+def _write_for_dvc(study: Study, result: Json, training: Json) -> None:
+    """A file a run, as `dvc metrics show` prints a row for each."""
+    run, marks = result["run"], {"data": "rendered demo faces"} if result["rendered"] else {}
+    gaps = {f"gap_{slug(name)}": found["recall_gap"] for name, found in result["attributes"].items()}
+    metrics = {"accuracy": result["overall"]["accuracy"], **gaps, **marks}
+    write_text(study.reports / "metrics" / f"{run}.json", json.dumps(metrics) + "\n")
+    curve = pd.DataFrame(training["history"], columns=["loss", "accuracy"])
+    write_csv(study.reports / "plots" / "training" / f"{run}.csv", curve.assign(epoch=curve.index + 1, **marks))
+
+
+def _gaps(results: list[Json]) -> pd.DataFrame:
+    rows = [
+        (f"{result['run']}: {name}{' (demo faces)' * result['rendered']}", found["recall_gap"])
+        for result in results
+        for name, found in result["attributes"].items()
+        if found["recall_gap"] is not None
+    ]
+    return pd.DataFrame(rows, columns=["comparison", "recall_gap"])

@@ -5,7 +5,7 @@ import pandas as pd
 from faceparity.data import validation
 from faceparity.data.census import census
 from faceparity.data.duplicates import copies
-from faceparity.data.labels import UNKNOWN, attribute_names, rows_of
+from faceparity.data.labels import attribute_names, rows_of
 from faceparity.data.manifest import conditions_of
 from faceparity.data.subjects import in_order
 from faceparity.data.tables import write_csv
@@ -14,6 +14,7 @@ from faceparity.fairness.verdicts import MIN_SUBJECTS
 from faceparity.files import replacing, write_record
 from faceparity.study.folder import Study
 from faceparity.study.plans import recipe_plan
+from faceparity.terms import UNKNOWN
 
 
 def validate(study: Study) -> list[str]:

@@ -1,0 +1,8 @@
+"""Names and defaults that several layers share."""
+
+UNKNOWN = "unknown"  # the group of subjects without a label
+ATTRIBUTES = ("age", "gender", "ethnicity")
+AGE_EDGES = (25, 31, 36)
+AGE_RANGE = (0, 110)
+TOLERANCE = 0.05
+TARGET_FMR = 0.001
