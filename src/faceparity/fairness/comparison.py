@@ -33,7 +33,7 @@ def _compare_groups(first: np.ndarray, second: np.ndarray, members: dict[str, np
     # The groups furthest apart in either result. Intervals hold for all pairs at once, so choosing one is safe.
     pairs = list(combinations(tested, 2))
     pair = max(pairs, key=lambda pair: np.abs(recalls[pair[0]] - recalls[pair[1]]).max())
-    behind, ahead = sorted(pair, key=lambda label: recalls[label].sum())
+    behind, ahead = sorted(pair, key=lambda label: tuple(recalls[label]))
     changes = second.mean(axis=1) - first.mean(axis=1)
     return {
         "ahead": ahead,

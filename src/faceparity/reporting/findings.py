@@ -126,26 +126,29 @@ def _changes(results: Sequence[Json], comparisons: Sequence[Json]) -> Iterator[s
 
 
 def mitigation_outcome(comparison: Json, attribute: str) -> str:
-    gap, overall = comparison["attributes"][attribute]["gap"], comparison["recall"]
-    behind = comparison["attributes"][attribute]["worst_group_recall"]
-    moved = gap["interval"][0] > 0 or gap["interval"][1] < 0
-    narrower = abs(gap["after"]) < abs(gap["before"])
-    outcome = ("narrows the gap" if narrower else "widens the gap") if moved else "has no clear effect on the gap"
-    harms = [
-        name
-        for name, change in (("the group behind", behind), ("overall recall", overall))
-        if change["interval"][1] < 0
-    ]
-    return outcome + (f", and harms {' and '.join(harms)}" if harms else "")
+    """What a mitigation did, counting only the changes whose intervals exclude zero."""
+    found = comparison["attributes"][attribute]
+    gap = found["gap"]
+    if gap["interval"][0] <= 0 <= gap["interval"][1]:
+        effects = ["has no clear effect on the gap"]
+    elif gap["before"] * gap["after"] < 0:
+        effects = ["reverses the gap"]
+    else:
+        effects = ["narrows the gap" if abs(gap["after"]) < abs(gap["before"]) else "widens the gap"]
+    for name, change in (("the group behind", found["worst_group_recall"]), ("overall recall", comparison["recall"])):
+        low, high = change["interval"]
+        effects += [f"harms {name}"] if high < 0 else [f"helps {name}"] if low > 0 else []
+    return ", ".join(effects)
 
 
 def mitigation_sentence(comparison: Json) -> str:
-    if not comparison["attributes"]:
+    attributes = comparison["attributes"]
+    if not attributes:
         return f"{comparison['after']} cannot be judged: no attribute has two groups large enough to test."
-    name = max(comparison["attributes"], key=lambda name: abs(comparison["attributes"][name]["gap"]["before"]))
-    gap = comparison["attributes"][name]["gap"]
+    name = min(attributes, key=lambda name: attributes[name]["p_value"])
+    gap = attributes[name]["gap"]
     return (
-        f"{comparison['after']} {mitigation_outcome(comparison, name)} ({name}: {percent(gap['before'])} to "
+        f"{comparison['after']} {mitigation_outcome(comparison, name)} ({name} gap {percent(gap['before'])} to "
         f"{percent(gap['after'])} points; overall recall {signed(comparison['recall']['change'])})."
     )
 

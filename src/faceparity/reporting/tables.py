@@ -128,7 +128,6 @@ def mitigations(found: Sequence[Json]) -> Table:
         {"Run": item["after"], "Group behind": f"{name} {gap['behind']}", "Outcome": mitigation_outcome(item, name)}
         | _change_cells("Its recall", gap["worst_group_recall"])
         | _change_cells("Gap", gap["gap"])
-        | _change_cells("Overall recall", item["recall"])
         | {"Accuracy before": percent(item["accuracy"][0]), "Accuracy after": percent(item["accuracy"][1])}
         for item in found
         if item["kind"] == "mitigation"
