@@ -11,7 +11,7 @@ from helpers import Study, started, wait_until
 
 def start_over(study):
     """Keep the data and params, and forget all work."""
-    for folder in ("build", ".cache", "reports/runs", ".dvc/cache", "mlartifacts"):
+    for folder in ("build", ".cache", "reports", ".dvc/cache", "mlartifacts"):
         shutil.rmtree(study / folder)
     for name in ("dvc.lock", "mlflow.db"):
         (study / name).unlink()

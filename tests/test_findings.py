@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from helpers import gender_labels
 
 from faceparity.fairness.comparison import compare
 from faceparity.reporting.findings import chance_caution, mitigation_outcome
-from helpers import gender_labels
 
 
 @pytest.mark.parametrize(

@@ -43,6 +43,11 @@ def test_every_way_of_saving_gives_the_same_groups(
     assert groups_in(write(tmp_path_factory.getbasetemp() / "labels.csv", text.encode(encoding))) == EXPECTED
 
 
+@pytest.mark.parametrize("label", ["垛购好碍", "Modo 👩‍🔧", "Бурят"])
+def test_utf_8_is_never_taken_for_another_encoding(tmp_path, label):
+    assert groups_in(write(tmp_path / "a.csv", CLEAN.replace("Métis", label)))[0][2] == label
+
+
 def test_a_workbook_with_a_cover_sheet_and_a_title(tmp_path):
     with pd.ExcelWriter(tmp_path / "labels.xlsx") as book:
         pd.DataFrame({"About": ["notes"]}).to_excel(book, sheet_name="Cover")
@@ -78,7 +83,7 @@ def test_a_repeated_row_is_one_row(tmp_path):
         (CLEAN.replace("subject", "who"), "needs a header row"),
         ("subject,age\n", "no rows"),
         ("", "needs a header row"),
-        (b"\x89PNG\r\n\x1a\n" + bytes(range(256)) * 4, "neither text|needs a header row"),
+        (b"\x89PNG\r\n\x1a\n" + bytes(range(256)) * 4, "needs a header row|cannot be read"),
     ],
 )
 def test_bad_files_are_explained(tmp_path, content, message):

@@ -21,7 +21,6 @@ def test_a_backbone_from_a_folder_learns_masks_and_refuses_strangers(shared, stu
         "model": "strong",
         "split": "trial",
         "backbone": "weights",
-        "epochs": 12,
         "learning_rate": 0.002,
         "batch_size": 16,
     }

@@ -1,5 +1,7 @@
 """Packed arrays: all of a condition's crops in one uint8 file, which is mapped and never loaded whole."""
 
+from collections.abc import Iterable, Iterator
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -13,17 +15,23 @@ from faceparity.files import replacing
 SHEET_FRAMES, SHEET_COLUMNS, TILE = 48, 12, 128
 
 
+def write_pixels(target: Path, images: Iterable[bytes], count: int, size: int) -> None:
+    """Stream images into a .npy file. Writing through a memory map would crash on a full disk."""
+    header = {"descr": "|u1", "fortran_order": False, "shape": (count, size, size, 3)}
+    with target.open("wb") as file:
+        np.lib.format.write_array_header_1_0(file, header)
+        file.writelines(images)
+
+
 def pack(target: Path, parts: list[tuple[Path, np.ndarray]], size: int) -> None:
-    """Join subjects' raw crops into a .npy file. Each part comes with a flag for each crop: whether to keep it."""
-    shape = (int(sum(kept.sum() for _, kept in parts)), size, size, 3)
-    with target.open("wb") as packed:
-        np.lib.format.write_array_header_1_0(packed, {"descr": "|u1", "fortran_order": False, "shape": shape})
+    """Join subjects' raw crops. Each part comes with a flag for each crop: whether to keep it."""
+
+    def kept_crops() -> Iterator[bytes]:
         for path, kept in parts:
-            with path.open("rb") as crops:
-                for keep in kept:
-                    crop = crops.read(size * size * 3)
-                    if keep:
-                        packed.write(crop)
+            with path.open("rb") as file:
+                yield from compress((file.read(size * size * 3) for _ in kept), kept)
+
+    write_pixels(target, kept_crops(), int(sum(kept.sum() for _, kept in parts)), size)
 
 
 def open_pixels(folder: Path, condition: str) -> np.ndarray:

@@ -11,8 +11,9 @@ from faceparity.errors import InputError
 
 def subject_key(subject: str) -> str:
     """The same for `001`, `1` and `1.0`, and for names that differ only in case or Unicode form."""
-    number = re.fullmatch(r"0*(\d+)(?:[.,]0+)?", subject)
-    return number[1] if number else unicodedata.normalize("NFC", subject).casefold()
+    text = unicodedata.normalize("NFKC", subject).casefold()
+    number = re.fullmatch(r"0*(\d+)(?:[.,]0+)?", text)
+    return number[1] if number else text
 
 
 def respell(subjects: pd.Series, known: Iterable[str]) -> pd.Series:

@@ -9,14 +9,14 @@ from itertools import islice
 from pathlib import Path
 
 import pandas as pd
-from charset_normalizer import from_bytes
+from bs4 import UnicodeDammit
 
 from faceparity.errors import InputError, listing
 from faceparity.files import write_text
 
 MAX_TABLE_BYTES = 2**30
 HEADER_ROWS = 50
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252", "cp1251"]
+ENCODINGS = ["utf-8", "windows-1252"]  # in this order, unless a byte order mark says otherwise
 FORMULA = re.compile(r"(?![-+][\d.]+$)[-+=@\t\r]")
 ALIASES = {
     "subject": ("sub_id", "subject_id", "face_id", "person", "person_id", "identity", "id"),
@@ -102,11 +102,9 @@ def _no_header(path: Path, layouts: Sequence[Sequence[str]], start: str) -> Inpu
 
 
 def _read_text(path: Path, layouts: Sequence[Sequence[str]]) -> pd.DataFrame:
-    match = from_bytes(path.read_bytes(), cp_isolation=ENCODINGS, threshold=0.9).best()
-    if match is None:
-        raise InputError(f"{path} is neither text nor an .xlsx workbook. Save it as CSV (UTF-8) or .xlsx.")
-    text = io.TextIOWrapper(io.BytesIO(match.output()), encoding="utf-8-sig")
-    del match  # It holds two more copies of what can be a large file.
+    decoded = UnicodeDammit(path.read_bytes(), user_encodings=ENCODINGS).unicode_markup or ""
+    text = io.TextIOWrapper(io.BytesIO(decoded.encode()), encoding="utf-8")  # StringIO takes four bytes a character.
+    del decoded
     head = list(islice(text, HEADER_ROWS))
     for number, line in enumerate(head):
         splits = {sep: next(csv.reader([line], delimiter=sep, skipinitialspace=True), []) for sep in ",;\t|"}

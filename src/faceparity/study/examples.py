@@ -1,5 +1,7 @@
 """Choose a run's training and test images, and add the synthetic ones that its recipe asks for."""
 
+from collections.abc import Iterator
+from itertools import cycle, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,6 +11,7 @@ import pandas as pd
 from faceparity.data.head import Pose
 from faceparity.data.images import Box, resize
 from faceparity.data.masks import wear_mask
+from faceparity.data.packing import write_pixels
 from faceparity.data.splits import SPARE, TEST, TRAIN
 from faceparity.data.subjects import in_order
 from faceparity.recognition.balance import top_up
@@ -75,11 +78,14 @@ def _with_masks(
     pixels: np.ndarray, images: pd.DataFrame, masks: int, size: int, rng: np.random.Generator, scratch: Path
 ) -> np.ndarray:
     """Each image followed by its masked versions, in a file so that memory does not grow with them."""
-    result = np.lib.format.open_memmap(scratch, "w+", np.uint8, (len(images) * (masks + 1), size, size, 3))
     whole = Box(0, 0, pixels.shape[1], pixels.shape[1])
-    for start, image in zip(range(0, len(result), masks + 1), images.itertuples(), strict=True):
-        result[start] = bare = resize(pixels[image.row], size, size)
-        pose = Pose(*image.head).within(whole, size)
-        for number in range(masks):
-            result[start + 1 + number] = wear_mask(bare, pose, image.modality, TRAINING_MASKS[number % 2], rng)
-    return result
+
+    def versions() -> Iterator[bytes]:
+        for image in images.itertuples():
+            bare, pose = resize(pixels[image.row], size, size), Pose(*image.head).within(whole, size)
+            yield bare.tobytes()
+            for style in islice(cycle(TRAINING_MASKS), masks):
+                yield wear_mask(bare, pose, image.modality, style, rng).tobytes()
+
+    write_pixels(scratch, versions(), len(images) * (masks + 1), size)
+    return np.load(scratch, mmap_mode="r")

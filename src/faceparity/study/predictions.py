@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from safetensors.numpy import save_file
+from safetensors.numpy import save
 
 from faceparity.data.packing import open_pixels
 from faceparity.data.sampling import sample_rows
@@ -41,7 +41,7 @@ def predict_test_images(
     predictions = test[["condition", "subject", "path"]].join(pd.concat(answers).set_axis(test.index))
     predictions.sort_index().to_parquet(folder / "predictions.parquet", index=False)
     embedded[["subject", "trial", "test"]].to_parquet(folder / "embedded.parquet", index=False)
-    save_file({"features": np.concatenate(features)}, folder / "embeddings.safetensors")
+    (folder / "embeddings.safetensors").write_bytes(save({"features": np.concatenate(features)}))
 
 
 def _sample(test: pd.DataFrame, references: pd.DataFrame, seed: int) -> pd.DataFrame:
