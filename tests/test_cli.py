@@ -4,7 +4,7 @@ import sys
 
 import numpy as np
 import pytest
-from helpers import gender_labels, predictions_with_recall, run, write
+from helpers import REPOSITORY, gender_labels, predictions_with_recall, run, write
 from typer.main import get_command
 from typer.testing import CliRunner
 
@@ -59,6 +59,11 @@ def test_an_audit_does_not_write_over_another_page(tmp_path):
     page = write(tmp_path / "site/index.html", "mine")
     run("faceparity", *audit_of(tmp_path, [1] * 5, [1] * 5), "--out", page.parent, status=2)
     assert page.read_text() == "mine"
+
+
+def test_the_checkout_is_one_study():
+    stages = run("dvc", "stage", "list", "--all", "--name-only", cwd=REPOSITORY).split()
+    assert "publish" in stages and not [stage for stage in stages if "template" in stage]
 
 
 def test_outside_a_study_and_over_one(study, tmp_path):

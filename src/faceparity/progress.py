@@ -15,17 +15,16 @@ class Progress:
     def __init__(self, label: str) -> None:
         self.label = label
         self.bar = tqdm(desc=label, leave=False, disable=None, delay=0.5)
-        self.started = self.printed = time.monotonic()
-        self.first: int | None = None
+        self.printed = time.monotonic()
+        self.start: tuple[float, int] | None = None
 
     def reach(self, done: int, total: int) -> None:
-        if self.first is None:
-            self.first = done - 1  # Resumed work does not start at zero.
+        now = time.monotonic()
+        started, first = self.start = self.start or (now, done)  # Resumed work does not start at zero.
         self.bar.total = total
         self.bar.update(done - self.bar.n)
-        now = time.monotonic()
-        if self.bar.disable and now - self.printed > SECONDS_BETWEEN_LINES:
-            left = (now - self.started) / (done - self.first) * (total - done)
+        if self.bar.disable and first < done < total and now - self.printed > SECONDS_BETWEEN_LINES:
+            left = (now - started) / (done - first) * (total - done)
             print(f"{self.label}: {done / total:.0%}, {tqdm.format_interval(left)} left", file=sys.stderr)
             self.printed = now
         if done == total:

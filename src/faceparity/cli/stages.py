@@ -73,8 +73,8 @@ def results() -> None:
         ]
         for run in runs
     ]
-    say(["", findings.headline(runs), *findings.chance_caution(runs), ""])
-    show_table(["run", "accuracy", *(f"{name} (gap)" for name in runs[0]["attributes"])], rows)
+    say(["", findings.headline(runs), *findings.chance_caution(runs), *findings.verification_sentences(runs), ""])
+    show_table(["run", "accuracy", *(f"{name} (recall gap)" for name in runs[0]["attributes"])], rows)
     say(["* The paper's split, which is optimistic."] * any(map(wording.is_optimistic, runs)))
     say([*findings.omissions(summary), *[wording.RENDERED] * summary["dataset"]["rendered"]])
     say(["", "Next: open reports/index.html, or compare the runs in MLflow with `faceparity ui`."])

@@ -23,7 +23,8 @@ OFFLINE_HEAD = """<head>
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <style>
 html body { font: 15px/1.5 system-ui, sans-serif; max-width: 64rem; margin: 2rem auto; padding: 0 1rem; }
-nav, img, button, footer, .d-print-none, .modal, .col-lg-2, #ge-cta-footer { display: none !important; }
+nav, img, button, footer, .d-print-none, .modal, .col-lg-2, .collapse, a[data-toggle] { display: none !important; }
+html a { pointer-events: none; color: inherit; text-decoration: none; } h4, h5, h6 { font-size: 1rem; margin: 0; }
 table { border-collapse: collapse; margin: .5rem 0; } td, th { border-bottom: 1px solid #ddd; padding: .3rem .8rem; }
 th { text-align: left; } .text-success::after { content: "passed"; color: #067647; font-style: normal; }
 .text-danger::after { content: "FAILED"; color: #b42318; font-style: normal; font-weight: bold; }

@@ -112,7 +112,7 @@ def transfer(results: Sequence[Json]) -> Figure:
 
 
 def det_curves(verification: Json, looks: Palette) -> Figure:
-    figure, axes = _panels(len(verification["attributes"]), 2.8, sharey=True)
+    figure, axes = _panels(len(verification["attributes"]), 3.5, sharey=True)
     for axis, (name, found) in zip(axes, verification["attributes"].items(), strict=True):
         for label, group in found["groups"].items():
             colour, marker = looks[name][label]
@@ -130,7 +130,16 @@ def det_curves(verification: Json, looks: Palette) -> Figure:
             scale.set_major_formatter("{x:g}")
         axis.minorticks_off()
         axis.grid()
-        axis.legend(title="EER (%)", loc="upper right", fontsize=7.5, title_fontsize=7.5, handlelength=1.2)
+        axis.legend(
+            title="EER (%)",
+            loc="upper center",
+            bbox_to_anchor=(0.5, -0.24),
+            ncols=2,
+            fontsize=7.5,
+            title_fontsize=7.5,
+            handlelength=1.2,
+            columnspacing=0.8,
+        )
     axes[0].set_ylabel("False non-match rate (%)")
     return figure
 
@@ -140,7 +149,7 @@ def tsne(features: np.ndarray, labels: dict[str, list[str]], looks: Palette, see
     # A network that has learnt nothing can give every image the same features, which t-SNE cannot scale.
     spread = features + np.random.default_rng(seed).normal(0, 1e-6, features.shape)
     points = TSNE(perplexity=perplexity, max_iter=500, random_state=seed, n_jobs=1).fit_transform(spread)
-    figure, axes = _panels(len(labels), 3.3)
+    figure, axes = _panels(len(labels), 3.5)
     for axis, (name, groups) in zip(axes, labels.items(), strict=True):
         for label, (colour, marker) in looks[name].items():
             if len(own := points[np.array(groups) == label]):
@@ -150,7 +159,7 @@ def tsne(features: np.ndarray, labels: dict[str, list[str]], looks: Palette, see
         axis.legend(
             loc="upper center",
             bbox_to_anchor=(0.5, 0),
-            ncols=4,
+            ncols=2,
             fontsize=8,
             markerscale=2,
             handletextpad=0,

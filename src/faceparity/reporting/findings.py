@@ -5,10 +5,11 @@ from statistics import mean
 
 from faceparity.errors import listing
 from faceparity.fairness.intervals import ALPHA
-from faceparity.fairness.verdicts import DISPARITY, INCONCLUSIVE, WITHIN_TOLERANCE
+from faceparity.fairness.verdicts import DISPARITY, INCONCLUSIVE, MIN_SUBJECTS, WITHIN_TOLERANCE
 from faceparity.files import Json
 from faceparity.reporting import wording
 from faceparity.reporting.wording import count, p_clause, percent, signed
+from faceparity.terms import UNKNOWN
 
 QUESTIONS = {"mask": ("A mask", "modality"), "spectrum": ("Thermal in place of visual", "mask")}
 
@@ -59,9 +60,38 @@ def headline(results: Sequence[Json]) -> str:
         runs = sum(any(found["verdict"] == DISPARITY for found in result["attributes"].values()) for result in results)
         where = f" in {runs} of {count(len(results), 'run')}" if len(results) > 1 else ""
         return f"A disparity by {' and '.join(unfair)} was found{where}."
+    if unfair := list(_verification_disparities(results)):
+        return f"Recall shows no disparity, but verification errors differ by {' and '.join(unfair)}."
     if all(verdict == WITHIN_TOLERANCE for _, verdict in verdicts):
         return f"Every gap is shown to be under {percent(results[0]['tolerance'])} points."
     return "No disparity was found, but the evidence is too thin to call the recognizer fair."
+
+
+def _verification_disparities(results: Sequence[Json]) -> dict[str, list[Json]]:
+    """For each attribute, the runs whose embeddings show a disparity in verification."""
+    runs: dict[str, list[Json]] = {}
+    for result in results:
+        for name, found in result.get("verification", {}).get("attributes", {}).items():
+            if found["verdict"] == DISPARITY:
+                runs.setdefault(name, []).append(result)
+    return runs
+
+
+def verification_sentences(results: Sequence[Json]) -> Iterator[str]:
+    for name, runs in _verification_disparities(results).items():
+        found = runs[0]["verification"]["attributes"][name]
+        rate, title = ("fmr", "false match") if found["fmr_verdict"] == DISPARITY else ("fnmr", "false non-match")
+        rates = {
+            label: group[rate]
+            for label, group in found["groups"].items()
+            if group[rate] is not None and group["subjects"] >= MIN_SUBJECTS and label != UNKNOWN
+        }
+        best, *_, worst = sorted(rates, key=rates.__getitem__)
+        yield (
+            f"Verification has a disparity by {name} in {len(runs)} of {count(len(results), 'run')}. "
+            f"In {runs[0]['run']} the {title} rate is {percent(rates[worst], 2)}% for {worst} "
+            f"and {percent(rates[best], 2)}% for {best}."
+        )
 
 
 def study_sentences(results: Sequence[Json], study: Json) -> list[str]:
@@ -69,6 +99,7 @@ def study_sentences(results: Sequence[Json], study: Json) -> list[str]:
     return [
         *_disparities(results),
         *chance_caution(results),
+        *verification_sentences(results),
         *_open_questions(results),
         *_changes(results, study["comparisons"]),
         *(mitigation_sentence(found) for found in study["comparisons"] if found["kind"] == "mitigation"),
@@ -101,19 +132,24 @@ def chance_caution(results: Sequence[Json]) -> list[str]:
 def _open_questions(results: Sequence[Json]) -> Iterator[str]:
     verdicts = [found for result in results for found in result["attributes"].values()]
     if undecided := [found for found in verdicts if found["verdict"] == INCONCLUSIVE]:
-        sentence = f"{len(undecided)} of {count(len(verdicts), 'verdict')} are inconclusive, which does not mean fair."
+        sentence = (
+            f"{len(undecided)} of {count(len(verdicts), 'recall verdict')} are inconclusive, which does not mean fair."
+        )
         if needed := sorted(filter(None, (found["more_subjects_needed"] for found in undecided))):
             sentence += f" A typical one would take about {needed[len(needed) // 2]:,} more subjects to settle."
         yield sentence
+
+
+def _change_phrase(change: Json, where: str) -> str:
+    low, high = map(signed, change["interval"])
+    return f"{signed(change['change'])} points ({where}; 95% interval {low} to {high})"
 
 
 def _changes(results: Sequence[Json], comparisons: Sequence[Json]) -> Iterator[str]:
     runs, lead = {result["run"]: result for result in results}, results[0]["recipe"]
     for kind, (question, held_fixed) in QUESTIONS.items():
         if found := [item for item in comparisons if item["kind"] == kind and runs[item["before"]]["recipe"] == lead]:
-            sizes = [
-                f"{signed(item['recall']['change'])} points ({runs[item['before']][held_fixed]})" for item in found
-            ]
+            sizes = [_change_phrase(item["recall"], runs[item["before"]][held_fixed]) for item in found]
             gaps = [(name, gap["p_value"]) for item in found for name, gap in item["attributes"].items()]
             moved = dict.fromkeys(name for name, p_value in gaps if p_value * len(found) <= ALPHA)
             effect = f"It changes the gap by {' and '.join(moved)}" if moved else "It is not shown to change any gap"

@@ -23,7 +23,11 @@ def run_description(result: Json) -> str:
         *(["The paper's split makes this optimistic."] if wording.is_optimistic(result) else []),
         *([wording.RENDERED] if result["rendered"] else []),
     ]
-    sentences = [*findings.run_sentences(result), *findings.cautions(result)]
+    sentences = [
+        *findings.run_sentences(result),
+        *findings.verification_sentences([result]),
+        *findings.cautions(result),
+    ]
     return " ".join(lines) + "\n\n" + "".join(f"- {markdown(sentence)}\n" for sentence in sentences)
 
 

@@ -100,8 +100,7 @@ def paper_table_3(results: Sequence[Json], random_guess: Json | None) -> Table:
 
 def _change_cells(name: str, change: Json) -> dict[str, str]:
     return {
-        f"{name} before": percent(change["before"]),
-        f"{name} after": percent(change["after"]),
+        name: f"{percent(change['before'])} to {percent(change['after'])}",
         f"{name} change": f"{signed(change['change'])} {span(change['interval'])}",
     }
 
@@ -128,7 +127,7 @@ def mitigations(found: Sequence[Json]) -> Table:
         {"Run": item["after"], "Group behind": f"{name} {gap['behind']}", "Outcome": mitigation_outcome(item, name)}
         | _change_cells("Its recall", gap["worst_group_recall"])
         | _change_cells("Gap", gap["gap"])
-        | {"Accuracy before": percent(item["accuracy"][0]), "Accuracy after": percent(item["accuracy"][1])}
+        | {"Accuracy": " to ".join(map(percent, item["accuracy"]))}
         for item in found
         if item["kind"] == "mitigation"
         for name, gap in item["attributes"].items()

@@ -25,6 +25,7 @@ def predict_test_images(
     embedded = _sample(test[test["condition"] == own], split.references, seed)
     wanted = test.index.isin(embedded.index)
     progress, done, answers, features = Progress("Testing"), 0, [], []
+    progress.reach(done, len(test))
     for condition, images in test.groupby("condition"):
         for logits, pooled in predictor.stream(open_pixels(prepared, condition), images["row"].to_numpy()):
             answer = {
