@@ -33,7 +33,7 @@ def p_value(value: float | None) -> str:
 
 
 def p_clause(value: float | None) -> str:
-    return "p < 0.001" if value is not None and value < 0.001 else f"p = {decimal(value)}"
+    return "not tested" if value is None else "p < 0.001" if value < 0.001 else f"p = {decimal(value)}"
 
 
 def verdict(name: str) -> str:
