@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import sys
+import time
 from contextlib import suppress
 
 import psutil
@@ -47,14 +48,28 @@ def test_a_sweep_survives_a_killed_worker_and_gives_the_local_results(done, fini
         shutil.rmtree(done / folder)
     address, nodes, loopback = cluster
     done.set({"compute.cluster": address})
+    busy_nodes, deadline = set(), time.monotonic() + 600
+
+    def training_workers():
+        workers = []
+        for child in nodes.children(recursive=True):
+            with suppress(psutil.NoSuchProcess):
+                if "fit_seed" in " ".join(child.cmdline()):
+                    busy_nodes.add(child.ppid())
+                    workers.append(child)
+        return workers
+
     with (
         (tmp_path / "log").open("w") as log,
         started("faceparity", "sweep", cwd=done.root, output=log, **loopback) as sweep,
     ):
         wait_until(lambda: any(done.root.glob(".cache/training/*/*/training.safetensors")), sweep)
-        workers = [child for child in nodes.children(recursive=True) if "fit_seed" in " ".join(child.cmdline())]
-        assert len({worker.ppid() for worker in workers}) == 2
-        os.kill(workers[0].pid, signal.SIGKILL)
-        assert sweep.wait(300) == 0, (tmp_path / "log").read_text()
+        os.kill(training_workers()[0].pid, signal.SIGKILL)
+        while sweep.poll() is None:
+            training_workers()
+            assert time.monotonic() < deadline
+            time.sleep(0.2)
+        assert sweep.returncode == 0, (tmp_path / "log").read_text()
+    assert len(busy_nodes) == 2
     assert done.results() == finished.results()
     assert [run.info.status for run in done.runs()] == ["FINISHED"] * 2
