@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from faceparity.cli.console import say
+from faceparity.cli.console import say, show_table
 
 app = typer.Typer()
 
@@ -58,7 +58,6 @@ def publish() -> None:
 @app.command(epilog="Example: faceparity results")
 def results() -> None:
     """Print the study's verdicts and what to do next."""
-    from faceparity.cli.console import show_table
     from faceparity.reporting import findings, wording
     from faceparity.study.folder import Study
     from faceparity.study.results import read_results

@@ -2,9 +2,9 @@
 
 import pandas as pd
 
-from faceparity.data.cropping import NO_FACE
 from faceparity.data.labels import with_unknown
 from faceparity.data.manifest import CONDITIONS
+from faceparity.terms import NO_FACE
 
 
 def census(images: pd.DataFrame, groups: pd.DataFrame) -> pd.DataFrame:

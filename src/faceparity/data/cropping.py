@@ -19,9 +19,9 @@ from faceparity.data.sources import read_member
 from faceparity.data.store import member_name
 from faceparity.errors import InputError
 from faceparity.files import Json, digest, key_of, read_record, replacing, write_record
+from faceparity.terms import NO_FACE, UNREADABLE
 
 ROWS = "rows.parquet"
-NO_FACE, UNREADABLE = "no face found", "unreadable"
 # Where `crop_window` puts a frontal face, as a share of the crop. It stands in for landmarks in ready-made crops.
 FACE_IN_CROP = 0.9
 

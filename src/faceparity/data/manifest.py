@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import Literal, get_args
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,8 @@ from faceparity.data.subjects import respell, subject_key
 from faceparity.data.tables import column_name, numbers, read_table, reject_cells
 from faceparity.errors import InputError
 
-CONDITIONS = ("visual-unmasked", "visual-masked", "thermal-unmasked", "thermal-masked")
+Condition = Literal["visual-unmasked", "visual-masked", "thermal-unmasked", "thermal-masked"]
+CONDITIONS: tuple[str, ...] = get_args(Condition)
 BOX = ["x0", "y0", "x1", "y1"]
 BOX_SPELLINGS = (BOX, ["x1", "y1", "x2", "y2"], ["left", "top", "right", "bottom"], ["xmin", "ymin", "xmax", "ymax"])
 # A frame is one moment of one subject. Its images in different conditions always share a side of a split.

@@ -1,7 +1,6 @@
 """Seeded splits. A frame is on the same side in every condition, so a mask never leaks its source."""
 
 from collections import Counter
-from collections.abc import Iterable
 
 import pandas as pd
 
@@ -43,9 +42,7 @@ def _draw(images: pd.DataFrame, quotas: dict[str, int], seed: str) -> set[str]:
     conditions: dict[str, list[str]] = {}
     for frame, condition in zip(images["frame"].tolist(), images["condition"].tolist(), strict=True):
         conditions.setdefault(frame, []).append(condition)
-    order: Iterable[str] = sorted(
-        conditions, key=lambda name: (-len(conditions[name]), digest(f"{seed}/{name}".encode()))
-    )
+    order = sorted(conditions, key=lambda name: (-len(conditions[name]), digest(f"{seed}/{name}".encode())))
     drawn: set[str] = set()
     taken: Counter[str] = Counter()
     for frame in order:

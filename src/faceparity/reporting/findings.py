@@ -109,7 +109,7 @@ def study_sentences(results: Sequence[Json], study: Json) -> list[str]:
 
 
 def _disparities(results: Sequence[Json]) -> Iterator[str]:
-    """One sentence for each group that is failed, led by its strongest evidence."""
+    """One sentence for each group that is failed, led by the first run that fails it."""
     failed: dict[tuple[str, str], list[Json]] = {}
     for result in results:
         for name, found in result["attributes"].items():

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import pandas as pd
 from filelock import FileLock
-from joblib import Parallel, delayed
 
 from faceparity.data import demo, store
 from faceparity.data.manifest import CONDITIONS
 from faceparity.errors import InputError
 from faceparity.files import Json, folder_key, read_record, remove, write_record
 from faceparity.progress import track
+from faceparity.study.cluster import spread
 from faceparity.study.folder import Study
 from faceparity.study.params import update_yaml
 from faceparity.study.tools import dvc, git
@@ -81,11 +81,8 @@ def fill_with_demo(study: Study, options: demo.DemoOptions, replace: bool) -> bo
     if not _description(study).get("rendered", True) or not set(study.params.labels.attributes) <= set(labels):
         params |= {"conditions": list(CONDITIONS), "labels.attributes": list(ATTRIBUTES)}
     with new_dataset(study, DEMO_NAME, params) as folder:
-        jobs = (
-            delayed(demo.store_demo_subject)(folder, subject, options.frames, subject in degraded, subject in thinned)
-            for subject in labels["subject"]
-        )
-        rendered = track(Parallel(-1, return_as="generator")(jobs), "Rendering faces", len(labels))
+        jobs = [(folder, name, options.frames, name in degraded, name in thinned) for name in labels["subject"]]
+        rendered = track(spread(demo.store_demo_subject, jobs, cluster=None), "Rendering faces", len(jobs))
         store.store_tables(folder, pd.concat(rendered), labels)
         description = {"name": DEMO_NAME, "rendered": True, "demo": asdict(options)}
         write_record(folder / store.DESCRIPTION, description | {"fingerprint": _fingerprint(folder)})

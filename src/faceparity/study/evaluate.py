@@ -17,11 +17,13 @@ from faceparity.files import Json, read_record, replacing, write_record
 from faceparity.study.comparisons import compare_runs, compare_transfer
 from faceparity.study.folder import Study
 from faceparity.study.outputs import RunOutputs
+from faceparity.study.params import Params
 
 
 def evaluate(study: Study) -> list[str]:
     params, images, dataset = study.params, study.images(), study.dataset()
     groups = study.groups(in_order(images["subject"]))
+    labels = study.labels()
     results, recalls, left_out = {}, {}, {}
     for run, (recipe, condition) in params.runs.items():
         outputs = RunOutputs(study.run_folder(run))
@@ -31,7 +33,7 @@ def evaluate(study: Study) -> list[str]:
         modality, mask = condition.split("-")
         about = {"run": run, "recipe": recipe, "modality": modality, "mask": mask, "rendered": dataset["rendered"]}
         about |= {"task": "identification", "params": outputs.record["recipe"], "seeds": outputs.record["seeds"]}
-        result, recalls[run] = _evaluate_run(study, outputs, condition, groups)
+        result, recalls[run] = _evaluate_run(params, outputs, condition, groups, labels)
         results[run] = about | result
     if not results:
         raise InputError(f"No run could be trained: {'; '.join(dict.fromkeys(left_out.values()))}.")
@@ -57,8 +59,10 @@ def evaluate(study: Study) -> list[str]:
     return [f"Evaluated {len(results)} runs (reports/runs)."]
 
 
-def _evaluate_run(study: Study, outputs: RunOutputs, condition: str, groups: pd.DataFrame) -> tuple[Json, pd.DataFrame]:
-    params, predictions = study.params, outputs.predictions
+def _evaluate_run(
+    params: Params, outputs: RunOutputs, condition: str, groups: pd.DataFrame, labels: pd.DataFrame
+) -> tuple[Json, pd.DataFrame]:
+    predictions = outputs.predictions
     correct = predictions["subject"] == predictions["predicted"]
     recalls = correct.groupby([predictions[name] for name in ("condition", "subject", "seed")]).mean().unstack()
     own = predictions[predictions["condition"] == condition]
@@ -87,13 +91,13 @@ def _evaluate_run(study: Study, outputs: RunOutputs, condition: str, groups: pd.
     checked = verify(pairs, groups.loc[people], threshold_for(pairs, fmr), fmr, params.evaluate.tolerance, params.seed)
     result["verification"] = {"identities": "seen in training", **checked}
     if "age" in groups:
-        result["exact_ages"] = _by_exact_age(study, seeds, people)
+        result["exact_ages"] = _by_exact_age(labels, seeds, people)
     return result, recalls.loc[condition]
 
 
-def _by_exact_age(study: Study, seeds: list[Outcomes], people: list[str]) -> Json:
+def _by_exact_age(labels: pd.DataFrame, seeds: list[Outcomes], people: list[str]) -> Json:
     """The rows of the paper's Table 2 that list each age."""
-    rows = rows_of(study.labels(), people, ["age"])
+    rows = rows_of(labels, people, ["age"])
     if not has_exact_ages(rows):
         return {}
     ages = as_groups(rows.assign(years=rows["age"].str.partition(".")[0]).drop(columns="age"), ())

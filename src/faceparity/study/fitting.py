@@ -59,7 +59,7 @@ class Job:
         return self.folder / "finished"
 
 
-def fit_seed(job: Job, on_epoch: OnEpoch = lambda history: None) -> Job:
+def fit_seed(job: Job, on_epoch: OnEpoch = lambda history: None) -> None:
     """Fill `job.output`, unless it is there. Checkpoints beside it let an interrupted job resume."""
     with FileLock(job.study.cache / "locks" / f"{job.key}-{job.seed}"):
         if not job.output.exists():
@@ -71,7 +71,6 @@ def fit_seed(job: Job, on_epoch: OnEpoch = lambda history: None) -> Job:
                 raise InputError("The GPU ran out of memory. Lower the recipe's batch_size, or prepare.size.") from None
             for leftover in set(job.folder.iterdir()) - {job.output}:
                 remove(leftover)
-    return job
 
 
 def _fit(job: Job, device: Device, on_epoch: OnEpoch) -> None:

@@ -41,6 +41,10 @@ class Study:
         return load_params(self.root / "params.yaml")
 
     @property
+    def is_temporary(self) -> bool:
+        return self.root != self.home
+
+    @property
     def data(self) -> Path:
         return self.root / "data"
 
@@ -91,10 +95,11 @@ class Study:
     def labels(self) -> pd.DataFrame:
         return read_labels(self.data / store.SUBJECTS)
 
-    def groups(self, subjects: list[str]) -> pd.DataFrame:
+    def groups(self, subjects: list[str], attributes: list[str] | None = None) -> pd.DataFrame:
+        """These subjects' groups, by the attributes in params.yaml unless others are given."""
         wanted = self.params.labels
         age_range = self.params.validation.age_range
-        return group_subjects(self.labels(), subjects, wanted.attributes, wanted.age_edges, age_range)
+        return group_subjects(self.labels(), subjects, attributes or wanted.attributes, wanted.age_edges, age_range)
 
     def images(self) -> pd.DataFrame:
         """A row for each image in each condition: where its crop is and its splits, or why it was lost."""

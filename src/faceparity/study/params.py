@@ -6,11 +6,11 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 from ruamel.yaml import YAML, YAMLError
 
+from faceparity.data.manifest import Condition
 from faceparity.errors import InputError, suggestion
 from faceparity.files import Json, replacing
 from faceparity.terms import AGE_EDGES, AGE_RANGE, ATTRIBUTES, TARGET_FMR, TOLERANCE
 
-Condition = Literal["visual-unmasked", "visual-masked", "thermal-unmasked", "thermal-masked"]
 Fraction = Annotated[float, Field(gt=0, lt=1)]
 Share = Annotated[float, Field(ge=0, le=1)]
 RecipeName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$")]

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from faceparity.data.labels import attribute_names, group_subjects
 from faceparity.data.subjects import in_order
 from faceparity.files import Json, folder_key, key_of, read_record
 from faceparity.study.folder import Study
@@ -17,10 +16,8 @@ def recipe_plan(study: Study, name: str) -> Json:
     elif Path(recipe.backbone).is_dir():
         plan["backbone_files"] = folder_key(Path(recipe.backbone))
     if recipe.balance_by:
-        labels, subjects, params = study.labels(), in_order(study.manifest()["subject"]), study.params
-        attribute = attribute_names(labels, [recipe.balance_by])
-        groups = group_subjects(labels, subjects, attribute, params.labels.age_edges, params.validation.age_range)
-        plan["groups"] = groups[attribute[0]].cat.codes.to_dict()
+        groups = study.groups(in_order(study.manifest()["subject"]), [recipe.balance_by])
+        plan["groups"] = groups.iloc[:, 0].cat.codes.to_dict()
     return plan
 
 

@@ -20,8 +20,7 @@ from faceparity.files import FORMAT, digest, key_of, remove, replacing, write_re
 from faceparity.progress import track
 from faceparity.study.cluster import spread
 from faceparity.study.folder import Study
-
-COPY = "copy of another picture"
+from faceparity.terms import COPY
 
 
 def prepare(study: Study) -> list[str]:
@@ -57,7 +56,7 @@ def prepare(study: Study) -> list[str]:
             write_record(
                 draft / "prepared.json", {"key": key, "params": params.prepare.model_dump(exclude={"max_lost"})}
             )
-        if study.root == study.home:
+        if not study.is_temporary:
             for stale in set((study.cache / "crops").iterdir()) - set(shards.values()):
                 remove(stale)
 

@@ -15,7 +15,7 @@ def publish(study: Study) -> list[str]:
     results, summary = read_results(study)
     about = provenance(study, summary)
     # A temporary experiment must not change what `latest` serves.
-    register = study.root == study.home
+    register = not study.is_temporary
     with open_store(study.home) as store:
         changed = sum(publish_run(store, _publication(study, result, summary, about), register) for result in results)
         store.close_abandoned_runs()
