@@ -11,9 +11,9 @@ import pandas as pd
 from fairlearn.metrics import MetricFrame
 from joblib import Parallel, delayed
 
-from faceparity.data.labels import group_subjects, read_labels
 from faceparity.fairness.intervals import mean_rate
 from faceparity.fairness.verdicts import judge, members_of
+from faceparity.tables.labels import group_subjects, read_labels
 from faceparity.terms import TOLERANCE
 
 FRAMES = 478

@@ -7,9 +7,9 @@ import os
 import sys
 from pathlib import Path
 
-from faceparity.data.demo import DemoOptions
-from faceparity.study.datasets import fill_with_demo
+from faceparity.datasets.demo.subjects import DemoOptions
 from faceparity.study.folder import Study
+from faceparity.study.ingest.replacing import fill_with_demo
 from faceparity.study.params import update_yaml
 from faceparity.study.scaffold import init_study
 from faceparity.study.tools import dvc

@@ -16,10 +16,10 @@ from PIL import Image
 from stock import StockScript
 from workloads import timed, toy_images, write_image_folder
 
-from faceparity.recognition.device import Device, pick_device
-from faceparity.recognition.inference import Predictor
-from faceparity.recognition.networks import FILTERS, Architecture, build_network
-from faceparity.recognition.training import Schedule, TrainingSet, train
+from faceparity.recognizers.trained.device import Device, pick_device
+from faceparity.recognizers.trained.inference import Predictor
+from faceparity.recognizers.trained.networks import FILTERS, Architecture, build_network
+from faceparity.recognizers.trained.training import Schedule, TrainingSet, train
 
 CLASSES = 8
 # Training images, epochs and test images. The paper predicts about as many images as it trains on over all epochs.

@@ -25,9 +25,9 @@ from fairlearn.metrics import demographic_parity_difference, equalized_odds_diff
 from workloads import timed, write_image_folder
 
 from faceparity import audit_predictions
-from faceparity.data.demo import demo_labels
-from faceparity.data.labels import as_groups
+from faceparity.datasets.demo.subjects import demo_labels
 from faceparity.fairness.identification import Outcomes, parity_differences
+from faceparity.tables.labels import as_groups
 from faceparity.terms import AGE_EDGES
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
@@ -106,8 +106,9 @@ def listing(london, work):
         for position, frame in product(range(1, 10), range(1, 901)):
             (folder / f"{subject}_{trial}_1_{position}_{frame}_{stream}.png").touch()
     script = (
-        "from pathlib import Path; from faceparity.data import layouts, sampling;"
-        "assert len(sampling.sample_frames(layouts.list_dataset(Path()).manifest, 531)) == 21 * 531 * 2"
+        "from pathlib import Path; from faceparity.datasets import sampling;"
+        "from faceparity.datasets.layouts.listing import list_dataset;"
+        "assert len(sampling.sample_frames(list_dataset(Path()).manifest, 531)) == 21 * 531 * 2"
     )
     print(
         "Listing and sampling 1,020,600 files: {:.1f} s, {:.2f} GB".format(
@@ -153,7 +154,7 @@ def recipe(london, work):
 
 
 def serving(london, work):
-    from faceparity.serving.recognizer import Query, Recognizer
+    from faceparity.serving.identifier import Identifier, Query
 
     study = Study.new(work / "study")
     study.set(
@@ -161,7 +162,7 @@ def serving(london, work):
     )
     study.run("faceparity", "demo", "--frames", 1, **ALL_CORES)
     image = study.image(1, "1_2_1_0_thermal_masked.png")
-    recognizer = Recognizer(study / "build/runs/strong-thermal-masked/seed-0/model")
+    recognizer = Identifier(study / "build/runs/strong-thermal-masked/seed-0/model")
     pixels = np.zeros((1, 32, 32, 3), dtype=np.uint8)
     model = median(timed(recognizer.predictor.logits, pixels)[0] for _ in range(300))
     good = base64.b64encode(image).decode()

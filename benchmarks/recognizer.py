@@ -11,14 +11,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from faceparity.data.head import Pose
-from faceparity.data.masks import wear_mask
-from faceparity.data.packing import open_pixels
-from faceparity.serving.recognizer import Query, Recognizer
+from faceparity.datasets.prepared.packing import open_pixels
+from faceparity.faces.head import Pose
+from faceparity.faces.masks import wear_mask
+from faceparity.serving.identifier import Identifier, Query
 from faceparity.study.folder import Study
-from faceparity.study.importing import ImportOptions, import_dataset
-from faceparity.study.outputs import RunOutputs
+from faceparity.study.ingest.importing import ImportOptions, import_dataset
 from faceparity.study.params import update_yaml
+from faceparity.study.runs.outputs import RunOutputs
 from faceparity.study.scaffold import init_study
 from faceparity.study.tools import dvc
 
@@ -43,7 +43,7 @@ def trained(root, seed):
 
 def closed_set(root, seed):
     study, outputs = trained(root, seed)
-    predictions, recognizer = outputs.predictions, Recognizer(outputs.model)
+    predictions, recognizer = outputs.predictions, Identifier(outputs.model)
     accuracy = (predictions["subject"] == predictions["predicted"]).groupby(predictions["condition"]).mean()
     test = study.images().query("condition == 'visual-unmasked' and trial_split == 'test'")
     pixels, rng = open_pixels(study.prepared, "visual-unmasked"), np.random.default_rng(seed)
@@ -55,7 +55,7 @@ def closed_set(root, seed):
 
 def open_set(root, seed, london, strangers):
     _, outputs = trained(root, seed)
-    recognizer = Recognizer(outputs.model)
+    recognizer = Identifier(outputs.model)
     refused = [
         recognizer.identify([Query(path, (london / path).read_bytes())])[0]["subject"] is None for path in strangers
     ]

@@ -6,11 +6,11 @@ import numpy as np
 import torch
 from workloads import toy_images
 
-from faceparity.recognition.batches import Batches
-from faceparity.recognition.device import Device, pick_device
-from faceparity.recognition.inference import Predictor
-from faceparity.recognition.networks import Architecture, build_network
-from faceparity.recognition.training import Schedule, TrainingSet, train
+from faceparity.recognizers.trained.batches import Batches
+from faceparity.recognizers.trained.device import Device, pick_device
+from faceparity.recognizers.trained.inference import Predictor
+from faceparity.recognizers.trained.networks import Architecture, build_network
+from faceparity.recognizers.trained.training import Schedule, TrainingSet, train
 
 
 @unittest.skipUnless(torch.cuda.is_available(), "no CUDA device")

@@ -6,7 +6,7 @@ from helpers import encoded, noise
 from PIL import Image
 
 from faceparity import InputError
-from faceparity.data.images import Box, crop_window, cut, decode
+from faceparity.faces.images import Box, crop_window, cut, decode
 
 
 @pytest.mark.parametrize("kind", ["PNG", "TIFF", "BMP", "PPM"])

@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from faceparity import InputError
-from faceparity.data import tables
-from faceparity.data.labels import group_subjects, read_labels, with_unknown
+from faceparity.tables import reading as tables
+from faceparity.tables.labels import group_subjects, read_labels, with_unknown
 
 CLEAN = "subject,age,gender,ethnicity\n1,24,female,Métis\n2,32,male,Asian\n3,,female,Asian\n"
 EXPECTED = [["<25", "female", "Métis"], ["31-35", "male", "Asian"], ["unknown", "female", "Asian"]]

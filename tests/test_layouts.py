@@ -10,10 +10,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from faceparity import InputError
-from faceparity.data.layouts import list_dataset, parse_frame_name
-from faceparity.data.manifest import read_manifest
-from faceparity.data.sampling import even_quotas, sample_frames
-from faceparity.data.subjects import choose_subjects
+from faceparity.datasets.layouts.listing import list_dataset, parse_frame_name
+from faceparity.datasets.manifest import read_manifest
+from faceparity.datasets.sampling import even_quotas, sample_frames
+from faceparity.tables.subjects import choose_subjects
 
 seeded = settings(derandomize=True, deadline=None)
 

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from faceparity.data.faces import find_face
-from faceparity.data.images import crop_window, cut, decode
-from faceparity.data.masks import LUMA, wear_mask
+from faceparity.faces.dlib_detector import find_face
+from faceparity.faces.images import crop_window, cut, decode
+from faceparity.faces.masks import LUMA, wear_mask
 
 SIZE = 160
 

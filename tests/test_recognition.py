@@ -7,13 +7,13 @@ from stock import stock_network
 from torch import nn
 from workloads import toy_images
 
-from faceparity.recognition.augment import augment
-from faceparity.recognition.balance import WorstGroupLoss, top_up
-from faceparity.recognition.calibration import fit_temperature, hold_out
-from faceparity.recognition.device import Device, pick_device
-from faceparity.recognition.inference import Predictor
-from faceparity.recognition.networks import Architecture, build_network
-from faceparity.recognition.training import Schedule, TrainingSet, train
+from faceparity.recognizers.trained.augment import augment
+from faceparity.recognizers.trained.balance import WorstGroupLoss, top_up
+from faceparity.recognizers.trained.calibration import fit_temperature, hold_out
+from faceparity.recognizers.trained.device import Device, pick_device
+from faceparity.recognizers.trained.inference import Predictor
+from faceparity.recognizers.trained.networks import Architecture, build_network
+from faceparity.recognizers.trained.training import Schedule, TrainingSet, train
 
 FP32 = Device("cpu", bf16=False)
 

@@ -11,8 +11,8 @@ import pytest
 from helpers import encoded, invoke, noise, run, server, write
 
 from faceparity import InputError
-from faceparity.data.images import decode
-from faceparity.serving.recognizer import Query, Recognizer
+from faceparity.faces.images import decode
+from faceparity.serving.identifier import Identifier, Query
 
 RUN = "net-visual-masked"
 
@@ -110,7 +110,7 @@ def test_a_model_of_whole_thermal_frames_needs_a_box_or_a_flag(done, evaluated):
     folder = done / f"build/runs/{RUN}/seed-0/model"
     card = json.loads((folder / "model.json").read_text())
     write(folder / "model.json", json.dumps(card | {"modality": "thermal", "crop": True}))
-    recognizer, row = Recognizer(folder), evaluated.iloc[0]
+    recognizer, row = Identifier(folder), evaluated.iloc[0]
     with pytest.raises(InputError, match="give a box"):
         recognizer.identify([Query("frame", row["content"])])
     assert recognizer.identify([Query("crop", row["content"], cropped=True)])[0]["subject"] == row["predicted"]

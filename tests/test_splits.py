@@ -2,8 +2,8 @@ import pandas as pd
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from faceparity.data.manifest import CONDITIONS
-from faceparity.data.splits import assign_splits
+from faceparity.datasets.manifest import CONDITIONS
+from faceparity.datasets.prepared.splits import assign_splits
 
 COLUMNS = ["subject", "trial", "frame", "condition"]
 

@@ -7,7 +7,7 @@ import pytest
 from huggingface_hub import snapshot_download
 
 from faceparity import InputError
-from faceparity.recognition.networks import Architecture, build_network
+from faceparity.recognizers.trained.networks import Architecture, build_network
 
 BACKBONE = "resnet18.a1_in1k"
 RUN = "strong-visual-unmasked"

@@ -7,15 +7,15 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from faceparity.data.labels import clean_labels, group_subjects
-from faceparity.data.subjects import in_order, respell, subject_key
-from faceparity.data.tables import numbers, reject_cells, tidy
 from faceparity.errors import InputError, listing
 from faceparity.fairness.audit import audit
 from faceparity.fairness.identification import Outcomes
 from faceparity.fairness.verdicts import worst_verdict
 from faceparity.fairness.verification import MIN_EXPECTED_ERRORS, Pairs, threshold_for, verify
 from faceparity.files import FORMAT, Json, plain
+from faceparity.tables.labels import clean_labels, group_subjects
+from faceparity.tables.reading import numbers, reject_cells, tidy
+from faceparity.tables.subjects import in_order, respell, subject_key
 from faceparity.terms import AGE_EDGES, TARGET_FMR, TOLERANCE
 
 PREDICTIONS = ("subject", "predicted")

@@ -39,8 +39,8 @@ def audit(
 ) -> None:
     """Audit any recognizer's predictions or verification scores."""
     from faceparity import auditing
-    from faceparity.data.tables import read_table
     from faceparity.reporting import findings, tables
+    from faceparity.tables.reading import read_table
 
     labels, table = read_table(subjects, ["subject"]), read_table(file, auditing.PREDICTIONS, auditing.PAIRS)
     edges = age_edges or AGE_EDGES
@@ -76,10 +76,10 @@ def predict(
     as_json: AsJson = False,
 ) -> None:
     """Identify the faces in images."""
-    from faceparity.data.sources import read_file
+    from faceparity.datasets.sources import read_file
     from faceparity.reporting.wording import RENDERED
-    from faceparity.serving.recognizer import Query, Recognizer
-    from faceparity.study.models import model_folder
+    from faceparity.serving.identifier import Identifier, Query
+    from faceparity.study.runs.models import model_folder
 
     def query(name: Path, path: Path) -> Query:
         try:
@@ -89,7 +89,7 @@ def predict(
 
     paths = [path.absolute() for path in images]
     with model_folder(model) as folder:
-        recognizer = Recognizer(folder)
+        recognizer = Identifier(folder)
     answers = [recognizer.identify([query(name, path)])[0] for name, path in zip(images, paths, strict=True)]
     if as_json:
         typer.echo(json.dumps({"predictions": answers}, indent=1))

@@ -15,7 +15,7 @@ def _run(stage: str, *arguments: str) -> None:
 
     study = Study.here()
     study.params  # noqa: B018  Names a mistake before a stage spends seconds on its imports.
-    say(getattr(import_module(f"faceparity.study.{stage}"), stage)(study, *arguments))
+    say(getattr(import_module(f"faceparity.study.stages.{stage}"), stage)(study, *arguments))
 
 
 @app.command(epilog="Example: dvc repro validate")

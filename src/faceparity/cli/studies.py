@@ -45,9 +45,9 @@ def demo(
     replace: Replace = False,
 ) -> None:
     """Render demo faces and run the whole study on them."""
-    from faceparity.data.demo import DemoOptions
-    from faceparity.study.datasets import fill_with_demo
+    from faceparity.datasets.demo.subjects import DemoOptions
     from faceparity.study.folder import Study
+    from faceparity.study.ingest.replacing import fill_with_demo
     from faceparity.study.tools import dvc
 
     study = Study.here()
@@ -72,7 +72,7 @@ def import_(
 ) -> None:
     """Bring a dataset into data/, and track it with DVC."""
     from faceparity.study.folder import Study
-    from faceparity.study.importing import ImportOptions, import_dataset
+    from faceparity.study.ingest.importing import ImportOptions, import_dataset
 
     source, subjects = source.absolute(), subjects.absolute()
     options = ImportOptions(size, only, frames, crop, attributes or (), replace)
@@ -91,9 +91,9 @@ def fetch(
     yes: Annotated[bool, Option("--yes", help="Download without asking.")] = False,
 ) -> None:
     """Download SF-TL54 or a SpeakingFaces sample, and import it."""
-    from faceparity.study import fetching
     from faceparity.study.folder import Study
-    from faceparity.study.importing import ImportOptions
+    from faceparity.study.ingest import fetching
+    from faceparity.study.ingest.importing import ImportOptions
 
     def confirm(offer: str) -> None:
         say([offer])
@@ -125,8 +125,8 @@ def ui(port: Annotated[int, Option(min=1, max=65535, help="The loopback port to 
 @app.command(epilog="Example: set compute.cluster to auto in params.yaml, then run faceparity sweep")
 def sweep() -> None:
     """Run the study with its trainings spread over a Ray cluster."""
-    from faceparity.study import train
     from faceparity.study.folder import Study
+    from faceparity.study.stages import train
     from faceparity.study.tools import dvc
 
     study = Study.here()

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from faceparity.data.tables import write_csv
 from faceparity.files import write_text
 from faceparity.reporting.wording import markdown
+from faceparity.tables.reading import write_csv
 
 LATEX = str.maketrans(
     {

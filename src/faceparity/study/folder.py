@@ -8,12 +8,12 @@ from pathlib import Path
 import pandas as pd
 from ruamel.yaml import YAML
 
-from faceparity.data import store
-from faceparity.data.labels import group_subjects, read_labels
-from faceparity.data.manifest import read_manifest
+from faceparity.datasets import store
+from faceparity.datasets.manifest import read_manifest
 from faceparity.errors import InputError, suggestion
 from faceparity.files import Json, read_record
 from faceparity.study.params import Params, load_params
+from faceparity.tables.labels import group_subjects, read_labels
 
 MARKERS = ("dvc.yaml", "params.yaml")
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 from ruamel.yaml import YAML, YAMLError
 
-from faceparity.data.manifest import Condition
+from faceparity.datasets.manifest import Condition
 from faceparity.errors import InputError, suggestion
 from faceparity.files import Json, replacing
 from faceparity.terms import AGE_EDGES, AGE_RANGE, ATTRIBUTES, TARGET_FMR, TOLERANCE

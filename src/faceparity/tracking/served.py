@@ -19,7 +19,7 @@ from faceparity.files import Json, read_record
 from faceparity.serving.card import CARD
 
 if TYPE_CHECKING:
-    from faceparity.serving.recognizer import Query
+    from faceparity.serving.identifier import Query
 
 MAX_IMAGES, MAX_REQUEST_BYTES = 256, 64 * 2**20
 REQUIREMENTS = (
@@ -49,9 +49,9 @@ class BadRequest(MlflowException):
 
 class ServedModel:
     def __init__(self, folder: Path) -> None:
-        from faceparity.serving.recognizer import Recognizer  # Loads torch, which saving a model does not need.
+        from faceparity.serving.identifier import Identifier  # Loads torch, which saving a model does not need.
 
-        self.recognizer = Recognizer(folder)
+        self.recognizer = Identifier(folder)
 
     def predict(self, model_input: pd.DataFrame, params: dict[str, Any] | None = None) -> list[Json]:
         try:
@@ -61,7 +61,7 @@ class ServedModel:
 
 
 def _queries(images: list[Any], params: dict[str, Any]) -> list["Query"]:
-    from faceparity.serving.recognizer import Query
+    from faceparity.serving.identifier import Query
 
     if not 0 < len(images) <= MAX_IMAGES:
         raise InputError(f"A request takes 1 to {MAX_IMAGES} images, and this has {len(images):,}.")

@@ -1,1 +1,0 @@
-"""Labels, dataset layouts, images, faces, masks and splits."""

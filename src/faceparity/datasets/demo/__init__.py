@@ -1,0 +1,1 @@
+"""Rendered faces of invented people."""

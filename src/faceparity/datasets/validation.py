@@ -1,0 +1,139 @@
+"""Check labels and images with a Great Expectations suite, and write its Data Docs."""
+
+import html
+import logging
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import great_expectations as gx
+import pandas as pd
+from great_expectations import expectations as expect
+from great_expectations.data_context.types import base
+
+from faceparity.datasets.duplicates import clashes, describe_clashes
+from faceparity.errors import listing
+from faceparity.tables import labels
+from faceparity.tables.reading import numbers
+
+# Data Docs load scripts and a tracked logo from the web. This blocks them, and stands in for their styles.
+OFFLINE_HEAD = """<head>
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<style>
+html body { font: 15px/1.5 system-ui, sans-serif; max-width: 64rem; margin: 2rem auto; padding: 0 1rem; }
+nav, img, button, footer, .d-print-none, .modal, .col-lg-2, .collapse, a[data-toggle] { display: none !important; }
+html a { pointer-events: none; color: inherit; text-decoration: none; } h4, h5, h6 { font-size: 1rem; margin: 0; }
+table { border-collapse: collapse; margin: .5rem 0; } td, th { border-bottom: 1px solid #ddd; padding: .3rem .8rem; }
+th { text-align: left; } .text-success::after { content: "passed"; color: #067647; font-style: normal; }
+.text-danger::after { content: "FAILED"; color: #b42318; font-style: normal; font-weight: bold; }
+</style>"""
+
+
+class Check(NamedTuple):
+    expectation: expect.Expectation
+    advice: str | None  # what to tell the user if the expectation fails
+
+
+@dataclass(frozen=True)
+class Rules:
+    attributes: Sequence[str]
+    min_coverage: float
+    age_range: Sequence[float]
+
+
+def validate(manifest: pd.DataFrame, rows: pd.DataFrame, rules: Rules, docs: Path) -> list[str]:
+    """Check the label rows of a manifest's subjects. Returns a message, with its fix, for each failed check."""
+    table = _subject_table(manifest, rows, rules)
+    checks = _checks(manifest, rows, table, rules)
+    shutil.rmtree(docs, ignore_errors=True)
+    context = _context(docs)
+    asset = context.data_sources.add_pandas("study").add_dataframe_asset("subjects")
+    for number, check in enumerate(checks):
+        check.expectation.meta = {"check": number}
+    suite = context.suites.add(gx.ExpectationSuite("labels", [check.expectation for check in checks]))
+    batch = asset.add_batch_definition_whole_dataframe("imaged")
+    definition = context.validation_definitions.add(gx.ValidationDefinition(name="labels", data=batch, suite=suite))
+    outcome = definition.run(
+        batch_parameters={"dataframe": table},
+        result_format={"result_format": "SUMMARY", "unexpected_index_column_names": ["subject"]},
+    )
+    _publish(context, docs)
+    failed = sorted(result.expectation_config.meta["check"] for result in outcome.results if not result.success)
+    return [checks[number].advice or str(checks[number].expectation.description) for number in failed]
+
+
+def _subject_table(manifest: pd.DataFrame, rows: pd.DataFrame, rules: Rules) -> pd.DataFrame:
+    """A row for each imaged subject. Data Docs do not escape cells, so only numbers and escaped IDs go in."""
+    subjects = pd.Index(manifest["subject"].unique())
+    first = rows.drop_duplicates("subject").set_index("subject").reindex(subjects).fillna("")
+    table = pd.DataFrame({f"{name} label": (first[name] != "").map({True: 1.0}) for name in rules.attributes})
+    table["label rows"] = rows["subject"].value_counts().reindex(subjects, fill_value=0)
+    table["misfiled pictures"] = clashes(manifest)["subject"].value_counts().reindex(subjects, fill_value=0)
+    if labels.has_exact_ages(rows):
+        table["age"] = numbers(first["age"]).mask((first["age"] != "") & numbers(first["age"]).isna(), -1)
+    return table.set_axis(subjects.map(html.escape)).reset_index(names="subject")
+
+
+def _checks(manifest: pd.DataFrame, rows: pd.DataFrame, table: pd.DataFrame, rules: Rules) -> list[Check]:
+    subjects = list(manifest["subject"].unique())
+    one_row = " ".join(filter(None, [labels.unlabelled(rows, subjects), labels.conflicts(rows)]))
+    checks = [
+        Check(
+            expect.ExpectTableRowCountToBeBetween(min_value=2, description="There are at least two subjects"),
+            f"Only subject {subjects[0]} has images. Import at least two.",
+        ),
+        Check(
+            expect.ExpectColumnValuesToBeInSet(
+                column="label rows", value_set=[1], description="Every imaged subject has exactly one label row"
+            ),
+            one_row,
+        ),
+        Check(
+            expect.ExpectColumnValuesToBeInSet(
+                column="misfiled pictures", value_set=[0], description="No picture is under two subjects or trials"
+            ),
+            describe_clashes(manifest),
+        ),
+    ]
+    if "age" in table:
+        low, high = rules.age_range
+        plausible = expect.ExpectColumnValuesToBeBetween(column="age", min_value=low, max_value=high)
+        checks.append(Check(plausible, labels.implausible_ages(rows, rules.age_range)))
+    for name in rules.attributes:
+        empty = table["subject"][table[f"{name} label"].isna()].map(html.unescape)
+        advice = (
+            f"Only {1 - len(empty) / len(table):.1%} of subjects have a label for {name}, under the "
+            f"{rules.min_coverage:.0%} required. Fill it in for {listing(empty)}, or lower validate.min_coverage."
+        )
+        covered = expect.ExpectColumnValuesToNotBeNull(column=f"{name} label", mostly=rules.min_coverage)
+        checks.append(Check(covered, advice))
+    return checks
+
+
+def _context(docs: Path) -> gx.data_context.AbstractDataContext:
+    logging.getLogger("great_expectations").setLevel(logging.CRITICAL)
+    site = {
+        "class_name": "SiteBuilder",
+        "show_how_to_buttons": False,
+        "store_backend": {"class_name": "TupleFilesystemStoreBackend", "base_directory": str(docs)},
+        "site_index_builder": {"class_name": "DefaultSiteIndexBuilder"},
+    }
+    config = base.DataContextConfig(
+        store_backend_defaults=base.InMemoryStoreBackendDefaults(),
+        data_docs_sites={"local": site},
+        progress_bars=base.ProgressBarsConfig(globally=False),
+        analytics_enabled=False,
+    )
+    return gx.get_context(project_config=config, mode="ephemeral")
+
+
+def _publish(context: gx.data_context.AbstractDataContext, docs: Path) -> None:
+    """Keep the page of results as the site's index: the other pages need the blocked scripts to link to it."""
+    context.build_data_docs()
+    (results,) = (docs / "validations").rglob("*.html")
+    page = results.read_text(encoding="utf-8").replace("<head>", OFFLINE_HEAD, 1)
+    shutil.rmtree(docs)
+    docs.mkdir()
+    (docs / "index.html").write_text(page, encoding="utf-8")

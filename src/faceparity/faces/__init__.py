@@ -1,0 +1,1 @@
+"""From an image file to a face: decoding, detection, alignment and masks."""

@@ -1,0 +1,1 @@
+"""Recognizers: faces in, vectors out."""

@@ -1,0 +1,1 @@
+"""Make one run of a recipe in a condition, and read it back."""

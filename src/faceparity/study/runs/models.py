@@ -1,0 +1,31 @@
+"""Find a stored model by the name that a user gives."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from faceparity.errors import InputError
+from faceparity.serving.card import CARD
+from faceparity.study.folder import Study
+from faceparity.study.runs.outputs import RunOutputs
+
+
+@contextmanager
+def model_folder(name: str) -> Iterator[Path]:
+    """`name` is a folder, an MLflow URI such as `models:/faceparity-<run>/latest`, or a run of this study."""
+    if stored := [folder for folder in (Path(name), Path(name, "data", "model")) if (folder / CARD).is_file()]:
+        yield stored[0]
+    elif ":/" in name:
+        from faceparity.tracking.served import download_model
+        from faceparity.tracking.store import open_store
+
+        with TemporaryDirectory() as scratch:
+            with open_store(Study.here().home):
+                folder = download_model(name, Path(scratch))
+            yield folder
+    else:
+        outputs = RunOutputs(Study.here().run_folder(name.removeprefix("faceparity-")))
+        if outputs.record["skipped"]:
+            raise InputError(f"{name} was not trained: {outputs.record['skipped']}.")
+        yield outputs.model

@@ -1,0 +1,1 @@
+"""Users' tables: reading them as they are saved, subject IDs and labels."""
