@@ -8,15 +8,24 @@ stages:
     params:
       - params.yaml:
     outs:
-      # The first two stay the same when a label is corrected, so no training is repeated.
+      # It stays the same when a label is corrected, so no training is repeated.
       - build/validated
-      - build/plans
       - reports/validation
+
+  plan:
+    cmd: faceparity plan
+    deps:
+      - build/validated
+    outs:
+      - build/plans
+      - build/inputs
+    # It writes down what DVC cannot see: the version of each stage's method, and the models' files.
+    always_changed: true
 
   prepare:
     cmd: faceparity prepare
     deps:
-      - build/validated
+      - build/inputs/prepare.json
       - data/manifest.csv
       - data/images
     params: [seed, conditions, prepare]
@@ -29,7 +38,7 @@ stages:
       condition: ${conditions}
     cmd: faceparity train "${key}"
     deps:
-      # The run's recipe and seed, and the groups that it balances by, if any.
+      # The run's recipe, seed and model files, and the groups that it balances by, if any.
       - build/plans/${key}.json
       - build/prepared
     outs:
@@ -38,7 +47,7 @@ stages:
   evaluate:
     cmd: faceparity evaluate
     deps:
-      - build/plans
+      - build/inputs/evaluate.json
       - build/prepared/images.parquet
       - build/runs
       - data/dataset.json
@@ -51,6 +60,7 @@ stages:
   report:
     cmd: faceparity report
     deps:
+      - build/inputs/report.json
       - build/runs
       - reports/runs
       - reports/study.json

@@ -26,7 +26,8 @@ from workloads import timed, write_image_folder
 
 from faceparity import audit_predictions
 from faceparity.datasets.demo.subjects import demo_labels
-from faceparity.fairness.identification import Outcomes, parity_differences
+from faceparity.fairness.evidence import Outcomes
+from faceparity.fairness.measures.identification import parity_differences
 from faceparity.tables.labels import as_groups
 from faceparity.terms import AGE_EDGES
 

@@ -45,12 +45,12 @@ def closed_set(root, seed):
     study, outputs = trained(root, seed)
     predictions, recognizer = outputs.predictions, Identifier(outputs.model)
     accuracy = (predictions["subject"] == predictions["predicted"]).groupby(predictions["condition"]).mean()
-    test = study.images().query("condition == 'visual-unmasked' and trial_split == 'test'")
+    test = study.images.query("condition == 'visual-unmasked' and trial_split == 'test'")
     pixels, rng = open_pixels(study.prepared, "visual-unmasked"), np.random.default_rng(seed)
     worn = [wear_mask(pixels[row.row], Pose(*row.head), "visual", "respirator", rng) for row in test.itertuples()]
     named = np.array(recognizer.card.subjects)[recognizer.predictor.logits(np.stack(worn)).argmax(1)]
     unseen = np.mean(named == test["subject"])
-    return {**accuracy, "respirator (unseen style)": unseen, "training seconds": outputs.training()["seconds"]}
+    return {**accuracy, "respirator (unseen style)": unseen, "training seconds": outputs.training().seconds}
 
 
 def open_set(root, seed, london, strangers):

@@ -18,6 +18,7 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
+from faceparity.results.audits import Subjects
 from faceparity.study.params import update_yaml
 from faceparity.study.scaffold import init_study
 
@@ -184,3 +185,9 @@ def predictions_with_recall(recalls, frames=20):
 
 def gender_labels(women, men):
     return pd.DataFrame({"subject": np.arange(1, women + men + 1), "gender": ["female"] * women + ["male"] * men})
+
+
+def recalls(values, images=400):
+    """The subjects of a result, numbered from 1."""
+    names = [str(number + 1) for number in range(len(values))]
+    return Subjects(id=names, images=[images] * len(values), recall=values, recall_by_seed=[values], labels={})

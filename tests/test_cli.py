@@ -33,7 +33,7 @@ def audit_of(folder, women, men):
 
 def test_an_audit_loads_neither_torch_nor_mlflow(tmp_path):
     loaded = modules_loaded_by(*audit_of(tmp_path, [1] * 5, [1] * 5), "--out", tmp_path / "out")
-    assert "fairlearn" in loaded and not loaded & {"torch", "mlflow"}
+    assert "matplotlib" in loaded and not loaded & {"torch", "mlflow"}
 
 
 @pytest.mark.parametrize(

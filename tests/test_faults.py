@@ -72,6 +72,7 @@ def test_a_full_disk_in_each_stage_changes_nothing(finished, small_disk):
     start_over(study)
     stages = {
         "validate": 8,
+        "plan": 0,
         "prepare": 400,
         "train@net-visual-unmasked": 900,
         "evaluate": 16,

@@ -1,12 +1,13 @@
 """The report's sentences say no more, and no less, than the intervals show."""
 
 import numpy as np
-import pandas as pd
 import pytest
-from helpers import gender_labels
+from helpers import gender_labels, predictions_with_recall, recalls
 
+from faceparity import audit_predictions
 from faceparity.fairness.comparison import compare
-from faceparity.reporting.findings import chance_caution, headline, mitigation_outcome, verification_sentences
+from faceparity.reporting.findings import chance_caution, mitigation_outcome
+from faceparity.reporting.wording import percent, span
 
 
 @pytest.mark.parametrize(
@@ -19,24 +20,19 @@ from faceparity.reporting.findings import chance_caution, headline, mitigation_o
     ],
 )
 def test_a_mitigation_that_does_nothing_or_harms_is_called_so(women, men, outcome):
-    before, after = (pd.DataFrame(np.repeat(recalls, 40)) for recalls in ((0.6, 0.8), (women, men)))
-    comparison = compare(before, after, gender_labels(40, 40)[["gender"]].astype("category"))
+    before, after = (recalls(np.repeat(sides, 40)) for sides in ((0.6, 0.8), (women, men)))
+    comparison = compare(before, after, gender_labels(40, 40).astype(str).set_index("subject").astype("category"))
     assert mitigation_outcome(comparison, "gender") == outcome
 
 
-@pytest.mark.parametrize(("p_value", "cautioned"), [(0.03, True), (0.001, False)])
-def test_one_weak_disparity_among_many_runs_may_be_chance(p_value, cautioned):
-    found = [{"verdict": "disparity", "p_value": p_value}] + [{"verdict": "inconclusive", "p_value": 0.5}] * 11
-    assert bool(chance_caution([{"attributes": {"age": item}} for item in found])) == cautioned
+@pytest.mark.parametrize(("each", "cautioned"), [(5, True), (1200, False)])
+def test_only_a_weak_disparity_among_many_runs_may_be_chance(each, cautioned):
+    result = audit_predictions(predictions_with_recall(np.repeat([0, 1], each)), gender_labels(each, each)).result
+    assert result.attributes["gender"].verdict == "disparity"
+    assert bool(chance_caution([result] * 100)) == cautioned
 
 
-def test_a_disparity_in_verification_alone_reaches_the_headline():
-    groups = {
-        "A": {"fmr": 0.0005, "subjects": 50},
-        "B": {"fmr": 0.02, "subjects": 20},
-        "C": {"fmr": 0.5, "subjects": 2},
-    }
-    verification = {"attributes": {"ethnicity": {"verdict": "disparity", "fmr_verdict": "disparity", "groups": groups}}}
-    results = [{"run": "net", "attributes": {"ethnicity": {"verdict": "inconclusive"}}, "verification": verification}]
-    assert "verification errors differ by ethnicity" in headline(results)
-    assert "2.00% for B and 0.05% for A" in next(verification_sentences(results))
+def test_small_rates_keep_their_digits():
+    rates = (0.5, 0.0061, 0.0000042, 0.99996, 0, 1)
+    assert [percent(rate) for rate in rates] == ["50.0", "0.61", "0.00042", "99.9960", "0.0", "100.0"]
+    assert span((0.0000012, 0.000009)) == "[0.00012, 0.00090]" and span((2e-7, 0.011)) == "[0.00, 1.10]"

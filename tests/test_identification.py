@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from sklearn.metrics import precision_recall_fscore_support
 
 from faceparity import audit_predictions
-from faceparity.fairness.identification import Outcomes, calibration_error, parity_differences, subject_scores
+from faceparity.fairness.evidence import Outcomes
+from faceparity.fairness.measures.identification import calibration_error, parity_differences, subject_scores
 
 
 @st.composite

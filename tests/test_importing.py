@@ -11,6 +11,7 @@ import trees
 from helpers import encoded, noise, started, wait_until, write, zipped
 
 from faceparity.files import folder_key
+from faceparity.reporting.wording import percent
 
 QUICK = {"recipes": {"net": {"model": "cnn2", "split": "paper", "epochs": 1}}}
 
@@ -67,6 +68,30 @@ def test_london_has_faces_in_its_views_and_is_recognised(shared, study):
     result = study.result("cnn3_trial-visual-unmasked")
     assert result["overall"]["accuracy"] >= 0.7 and not result["rendered"]
     assert result["attributes"]["age"]["groups"]["unknown"]["subjects"] == 1
+
+    # Recall shows nothing here. False matches do, and every output gives the same verdict.
+    found = result["attributes"]["ethnicity"]
+    assert (found["verdict"], found["fmr_verdict"], found["recall_verdict"]) == (
+        "disparity",
+        "disparity",
+        "inconclusive",
+    )
+    black, white = (found["errors"]["fmr"]["groups"][label]["mean"] for label in ("black", "white"))
+    said = f"{percent(black)}% for black (a {black / white:.0f}-fold ratio)"
+    first_lines = study.run("faceparity", "results", "--fail-on", "disparity", status=1).splitlines()[:3]
+    (logged,) = (run.data.tags for run in study.runs() if run.info.run_name == "cnn3_trial-visual-unmasked")
+    for text in (" ".join(first_lines), logged["mlflow.note.content"], (study / "reports/index.html").read_text()):
+        assert "disparity by ethnicity" in text and said in text and f"{percent(white)}% for white" in text
+    metrics = json.loads(study.run("dvc", "metrics", "show", "--json"))[""]["data"]
+    shown = metrics["reports/metrics/cnn3_trial-visual-unmasked.json"]["data"]["verdict_ethnicity"]
+    assert (
+        shown
+        == logged["verdict.ethnicity"]
+        == result["verification"]["attributes"]["ethnicity"]["verdict"]
+        == "disparity"
+    )
+    overall = result["verification"]["overall"]
+    assert (overall["genuine_pairs"], overall["impostor_pairs"]) == (80 * 5 * 5, 80 * 79 * 5 * 5)
 
     # A whole photograph is cropped as `prepare` cropped it.
     row = pd.read_parquet(study / "build/runs/cnn3_trial-visual-unmasked/seed-0/predictions.parquet").iloc[0]

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from faceparity import InputError
 from faceparity.tables import reading as tables
 from faceparity.tables.labels import group_subjects, read_labels, with_unknown
+from faceparity.tables.writing import write_csv
 
 CLEAN = "subject,age,gender,ethnicity\n1,24,female,Métis\n2,32,male,Asian\n3,,female,Asian\n"
 EXPECTED = [["<25", "female", "Métis"], ["31-35", "male", "Asian"], ["unknown", "female", "Asian"]]
@@ -100,6 +101,6 @@ def test_a_table_past_the_limit_is_refused_unread(tmp_path):
 
 def test_formulas_are_written_as_text_and_read_back(tmp_path):
     cells = ["=1+1", "@SUM(A1)", "-2+3", "-2.5"]
-    tables.write_csv(tmp_path / "a.csv", pd.DataFrame({"subject": cells}))
+    write_csv(tmp_path / "a.csv", pd.DataFrame({"subject": cells}))
     assert (tmp_path / "a.csv").read_text().split()[1:] == ["'=1+1", "'@SUM(A1)", "'-2+3", "-2.5"]
     assert tables.read_table(tmp_path / "a.csv", ["subject"])["subject"].tolist() == cells

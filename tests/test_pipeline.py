@@ -8,6 +8,8 @@ import pandas as pd
 import pytest
 from helpers import HOSTILE, run
 
+from faceparity.tables.labels import exact_ages
+
 
 def stages_run(output):
     return set(re.findall(r"Running stage '(.*)':", output))
@@ -28,11 +30,13 @@ def test_a_result_has_the_public_keys_and_agrees_with_an_audit_of_its_prediction
     audit = run(
         "faceparity", "audit", tmp_path / "predictions.csv", "--subjects", finished / "data/subjects.csv", "--json"
     )
-    assert json.loads(audit)["attributes"] == result["attributes"]
+    for name, found in json.loads(audit)["attributes"].items():
+        same = ("groups", "recall_gap", "gap_upper_bound", "dpd", "eod")
+        assert [found[key] for key in same] == [result["attributes"][name][key] for key in same]
 
 
 def test_nothing_runs_twice_and_dvc_shows_metrics_and_plots(done):
-    assert stages_run(done.repro()) == {"publish"}
+    assert stages_run(done.repro()) == {"plan", "publish"}
     assert len(done.runs()) == 2
     accuracy = round(done.result("net-visual-masked")["overall"]["accuracy"], 5)
     assert re.search(rf"net-visual-masked.json +{accuracy}", done.run("dvc", "metrics", "show"))
@@ -43,7 +47,7 @@ def test_nothing_runs_twice_and_dvc_shows_metrics_and_plots(done):
 
 def test_a_changed_label_reruns_the_audit_and_no_training(done):
     done.relabel(["1", "2", "3", "4", "5", "6"], "ethnicity", HOSTILE)
-    assert stages_run(done.repro()) == {"validate", "evaluate", "report", "publish"}
+    assert stages_run(done.repro()) == {"validate", "plan", "evaluate", "report", "publish"}
     assert done.result("net-visual-masked")["attributes"]["ethnicity"]["groups"][HOSTILE]["subjects"] == 6
     assert "<b>&=" not in (done / "reports/index.html").read_text()
     assert HOSTILE in pd.read_csv(done / "reports/tables/groups.csv")["Group"].tolist()
@@ -66,7 +70,7 @@ def test_balancing_is_compared_over_seeds_and_alone_depends_on_labels(done):
 
     before = (done / "build/plans/net-visual-unmasked.json").read_bytes()
     done.relabel(["1", "2", "3", "4"], "gender", "other")
-    done.repro("validate")
+    done.repro("plan")
     status = done.run("dvc", "status", "train")
     assert "train@fair" in status and "train@net" not in status
     assert (done / "build/plans/net-visual-unmasked.json").read_bytes() == before
@@ -106,5 +110,40 @@ def test_noise_has_the_sigma_asked_for(done):
 
 def test_a_newer_format_is_refused_and_not_misread(done):
     path = done / "reports/study.json"
-    path.write_text(path.read_text().replace('"format": 1', '"format": 99'))
+    path.write_text(path.read_text().replace('"format": 2', '"format": 99'))
     assert "Upgrade" in done.run("faceparity", "results", status=2)
+
+
+def test_the_gate_follows_the_verdicts_and_refuses_stale_ones(done):
+    summary = json.loads(done.run("faceparity", "results", "--json"))
+    assert summary["verdict"] == "inconclusive" and set(summary["runs"]) == set(done.results())
+    lowest = min(result["overall"]["accuracy"] for result in done.results().values())
+    done.run("faceparity", "results", "--fail-on", "disparity", "--min-accuracy", lowest)
+    assert "by gender (inconclusive)" in done.run("faceparity", "results", "--fail-on", "inconclusive", status=1)
+    assert "accuracy" in done.run("faceparity", "results", "--min-accuracy", lowest + 0.001, status=1)
+    assert "fraction" in done.run("faceparity", "results", "--min-accuracy", 95, status=2)
+    done.relabel(["1"], "age", "77")
+    assert "out of date" in done.run("faceparity", "results", "--fail-on", "disparity", status=2)
+    assert done.run("faceparity", "results").startswith("These results are out of date")
+
+
+def test_groups_that_a_run_never_tests_are_named(done):
+    """Subject 1's images are all lost, subject 2 has no second trial, and subject 99 has no images."""
+    manifest = pd.read_csv(done / "data/manifest.csv", dtype=str)
+    manifest.loc[manifest["subject"] == "1", "box"] = "900 900 990 990"
+    manifest.query("subject != '2' or trial == '1'").to_csv(done / "data/manifest.csv", index=False)
+    done.relabel(["1"], "ethnicity", "lost")
+    done.relabel(["2"], "ethnicity", "once")
+    with (done / "data/subjects.csv").open("a") as labels:
+        labels.write("99,30,female,away\n")
+    done.set({"prepare.max_lost": 0.2, "conditions": ["visual-unmasked"], "recipes.net.epochs": 1})
+    output = done.repro()
+    for words in ("no face was acquired: lost", "lack of test images: once", "absent from the data: away"):
+        assert words in output and words in (done / "reports/index.html").read_text()
+    found = done.result("net-visual-unmasked")["attributes"]["ethnicity"]
+    assert found["errors"]["acquisition"]["groups"]["lost"]["mean"] == 1
+
+
+def test_more_exact_ages_than_an_attribute_may_have_groups():
+    labels = pd.DataFrame({"subject": range(105), "age": range(105)}).astype("str")
+    assert exact_ages(labels, labels["subject"].tolist()).nunique() == 105

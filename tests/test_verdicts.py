@@ -6,13 +6,15 @@ import calibration
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import gender_labels, predictions_with_recall
+from helpers import gender_labels, predictions_with_recall, recalls
 from scipy import stats
+from simulation import PAPER, Everything, Recalls, Vectors
+from statsmodels.stats.multitest import multipletests
 
 from faceparity import InputError, audit_predictions
 from faceparity.fairness.comparison import compare
-from faceparity.fairness.intervals import mean_rate
-from faceparity.fairness.significance import association, holm, welch_p, welch_statistic
+from faceparity.fairness.rates import mean_rate
+from faceparity.fairness.significance import association, equal_means_p, holm, welch_anova
 
 
 def gender_result(women, men, **options):
@@ -25,8 +27,8 @@ def gender_result(women, men, **options):
 def test_welchs_statistic_agrees_with_scipy():
     rng = np.random.default_rng(0)
     samples = [rng.normal(0, spread, size) for spread, size in ((1, 7), (3, 12), (0.5, 20))]
-    ours = welch_statistic(np.concatenate(samples)[None], np.array([7, 12, 20]))
-    assert ours[0] == pytest.approx(stats.f_oneway(*samples, equal_var=False).statistic)
+    (ours,), (freedom,) = welch_anova(np.concatenate(samples)[None], np.array([7, 12, 20]))
+    assert (ours, stats.f.sf(ours, 2, freedom)) == pytest.approx(tuple(stats.f_oneway(*samples, equal_var=False)))
 
 
 def test_the_p_value_agrees_with_scipys_exact_permutation_test():
@@ -35,7 +37,9 @@ def test_the_p_value_agrees_with_scipys_exact_permutation_test():
     exact = stats.permutation_test(
         samples, lambda a, b, axis: stats.ttest_ind(a, b, axis=axis, equal_var=False).statistic, n_resamples=np.inf
     )
-    assert welch_p(samples, 0) == pytest.approx(exact.pvalue, rel=0.25)
+    assert equal_means_p([0.5 + sample / 10 for sample in samples], [np.full(7, 1000)] * 2, 0) == pytest.approx(
+        exact.pvalue, rel=0.25
+    )
 
 
 def test_cramers_v_agrees_with_scipy():
@@ -43,10 +47,22 @@ def test_cramers_v_agrees_with_scipy():
     assert association(first, second, 0)[0] == pytest.approx(stats.contingency.association(pd.crosstab(first, second)))
 
 
-def test_holm_steps_down_and_skips_what_was_not_tested():
-    assert holm({"a": 0.04, "b": 0.01, "c": None, "d": 0.03}) == pytest.approx(
-        {"a": 0.06, "b": 0.03, "c": None, "d": 0.06}
-    )
+def test_holm_agrees_with_statsmodels():
+    p_values = np.random.default_rng(0).random(12) ** 4
+    corrected = holm(dict(enumerate(p_values)))
+    assert [corrected[test] for test in range(12)] == pytest.approx(multipletests(p_values, method="holm")[1])
+
+
+def test_the_number_of_permutations_is_no_floor():
+    assert gender_result(np.zeros(1200), np.ones(1200))["p_value"] < 1e-100
+    women, men = np.tile([0.8, 0.85, 0.9, 0.95], (2, 300)) + [[0], [0.05]]
+    assert gender_result(women, men)["p_value"] < 1e-20
+
+
+def test_a_group_with_too_few_images_to_show_an_error_is_not_better():
+    plenty, few = np.random.default_rng(0).beta(2, 198, 40), np.zeros(40)
+    assert equal_means_p([plenty, few], [np.full(40, 500), np.ones(40)], 0) > 0.3
+    assert equal_means_p([plenty, few], [np.full(40, 500)] * 2, 0) < 0.001
 
 
 def test_an_interval_without_errors_counts_subjects_and_not_frames():
@@ -65,7 +81,8 @@ def test_a_large_gap_is_a_disparity():
 def test_no_evidence_is_not_fairness_and_the_estimate_of_more_subjects_holds():
     result = gender_result(np.ones(20), np.ones(20))
     assert result["verdict"] == "inconclusive"
-    each = 20 + result["more_subjects_needed"] // 2
+    each = 20 + result["subjects_to_add"]["female"]
+    assert result["more_subjects_needed"] == 2 * (each - 20)
     assert gender_result(np.ones(each), np.ones(each))["verdict"] == "within_tolerance"
     assert gender_result(np.ones(each // 3), np.ones(each // 3))["verdict"] == "inconclusive"
 
@@ -133,25 +150,22 @@ def test_bad_predictions_are_explained(predictions, message):
 
 def test_pairing_finds_a_change_that_the_spread_between_subjects_would_hide():
     rng = np.random.default_rng(3)
-    groups = gender_labels(40, 40)[["gender"]].astype("category")
-    before = pd.DataFrame(rng.uniform(0.3, 1, 80))
-    after = before - 0.1 * (groups.to_numpy() == "female") + rng.normal(0, 0.02, (80, 1))
-    found = compare(before, after, groups)["attributes"]["gender"]
-    low, high = np.sort(np.abs(found["gap"]["interval"]))
-    assert 0.04 < low < 0.1 < high < 0.16 and found["p_value"] < 0.01
-    unchanged = compare(before, before - 0.1, groups)
-    assert unchanged["recall"]["change"] == pytest.approx(-0.1)
-    assert (
-        unchanged["attributes"]["gender"]["gap"]["interval"][0]
-        < 0
-        < unchanged["attributes"]["gender"]["gap"]["interval"][1]
-    )
+    groups = gender_labels(40, 40).astype(str).set_index("subject").astype("category")
+    before = rng.uniform(0.3, 1, 80)
+    after = before - 0.1 * (groups["gender"] == "female") + rng.normal(0, 0.02, 80)
+    found = compare(recalls(before), recalls(after), groups).attributes["gender"]
+    low, high = np.sort(np.abs(found.gap.interval))
+    assert 0.04 < low < 0.1 < high < 0.16 and found.p_value < 0.01
+    unchanged = compare(recalls(before), recalls(before - 0.1), groups)
+    low, high = unchanged.attributes["gender"].gap.interval
+    assert unchanged.recall.change == pytest.approx(-0.1) and low < 0 < high
 
 
-def test_error_rates_in_simulation(shared):
+def test_error_rates_in_simulation():
     """The main rows of benchmarks/calibration.py, with fewer runs."""
-    groups = calibration.paper_groups(shared / "speakingfaces/subjects.csv")
-    assert calibration.verdict_rate(groups, 250, "disparity") <= 0.06
-    deficit = {"group": calibration.CAUCASIAN, "deficit": 0.12}
-    assert calibration.verdict_rate(groups, 100, "disparity", "ethnicity", **deficit) >= 0.8
-    assert calibration.lowest_coverage(groups, 1000) >= 0.92
+    assert calibration.false_alarms(Everything(), calibration.THREE, 150) <= 0.05
+    assert calibration.false_alarms(Recalls(), PAPER, 250) <= 0.05
+    assert calibration.found(Recalls(deficit=0.12), calibration.THREE, 100) >= 0.8
+    assert calibration.found(calibration.FIFTEENFOLD, calibration.THREE, 150) >= 0.8
+    assert calibration.rate_coverage(Recalls(), (10, 35), 500) >= 0.93
+    assert calibration.rate_coverage(Vectors(noise=0.5, look_alikes=0.04), (35, 100), 200) >= 0.93

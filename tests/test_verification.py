@@ -5,8 +5,9 @@ from helpers import gender_labels
 from sklearn.metrics import det_curve
 
 from faceparity import InputError, audit_pairs
-from faceparity.fairness.pairing import score_pairs
-from faceparity.fairness.verification import Pairs, error_rate
+from faceparity.fairness.evidence import Threshold
+from faceparity.fairness.measures.verification import overall_rates
+from faceparity.matching.listed import Pairs, count_errors
 
 
 @pytest.mark.parametrize(
@@ -59,17 +60,22 @@ def test_a_group_with_more_false_matches_is_a_disparity():
     assert found["groups"]["female"]["impostor_pairs"] == len(within)
 
 
-def test_an_fmr_that_the_pairs_cannot_support_is_refused():
+def test_a_threshold_needs_enough_pairs_but_a_rate_without_errors_gets_its_bound():
     with pytest.raises(InputError, match="500 impostor pairs cannot support"):
         audit_pairs(scored_pairs(impostors=500), gender_labels(20, 20))
-    few = audit_pairs(scored_pairs(), gender_labels(3, 37)).to_dict()["attributes"]["gender"]
-    assert few["groups"]["female"]["fmr"] is None and "too few" in few["groups"]["female"]["fmr_refused"]
-    assert few["fdr"] is None
+    few = audit_pairs(scored_pairs(), gender_labels(3, 37)).result.attributes["gender"].groups["female"]
+    assert few.fmr == 0 and few.fmr_interval[1] > 3 / few.impostor_pairs
 
 
-def test_distances_are_not_taken_for_scores():
-    with pytest.raises(InputError, match="distances"):
-        audit_pairs(scored_pairs().eval("score = -score"), gender_labels(20, 20))
+def test_summaries_keep_the_worst_group_where_it_lacks_one_rate():
+    pairs = scored_pairs(people=60).query("subject_a == subject_b or subject_a > 20")
+    pairs.loc[(pairs["subject_a"] == pairs["subject_b"]) & (pairs["subject_a"] <= 20), "score"] -= 2
+    labels = pd.DataFrame({"subject": range(1, 61), "ethnicity": np.repeat(list("ABC"), 20)})
+    found = audit_pairs(pairs, labels, fmr=0.01).result.attributes["ethnicity"]
+    fnmr, fmr = [found.groups[name].fnmr for name in "ABC"], [found.groups[name].fmr for name in "BC"]
+    assert found.groups["A"].fmr is None and found.groups_left_out == ["A"]
+    assert found.fdr == pytest.approx(1 - (np.ptp(fnmr) + np.ptp(fmr)) / 2) and found.fdr < 0.8
+    assert found.fnmr_ratios.max_over_min == pytest.approx(fnmr[0] / min(fnmr))
 
 
 def test_fmr_intervals_cover_when_some_people_match_everyone():
@@ -78,12 +84,7 @@ def test_fmr_intervals_cover_when_some_people_match_everyone():
     for _ in range(300):
         proneness = rng.gamma(2, 0.5, 30)  # Mean 1, so the true rate is 1%.
         wrong = rng.random(len(first)) < 0.01 * proneness[first] * proneness[second]
-        low, high = error_rate(Pairs(first, second, wrong), wrong, 30).interval()
+        matches = count_errors(Pairs(first, second, wrong.astype(float), 30, {}), 0.5, Threshold(None)).matches
+        low, high = overall_rates(matches).fmr_interval
         covered += low <= 0.01 <= high
-    assert covered / 300 >= 0.92
-
-
-def test_genuine_pairs_cross_trials_where_a_subject_has_two():
-    pairs = score_pairs(np.eye(5) + 1, np.array([0, 0, 0, 1, 1]), np.array([0, 0, 1, 0, 0]))
-    assert pairs.first[pairs.genuine].tolist() == [0, 0, 1]
-    assert pairs.scores == pytest.approx(7 / 8)
+    assert covered / 300 >= 0.93

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from faceparity.errors import InputError
 
 if TYPE_CHECKING:
-    from faceparity.auditing import audit_pairs, audit_predictions
+    from faceparity.auditing.audits import audit_pairs, audit_predictions
 
 __all__ = ["InputError", "audit_pairs", "audit_predictions"]
 
@@ -24,5 +24,5 @@ os.environ.update(
 def __getattr__(name: str) -> Any:
     # Loaded on first use, so that `faceparity --help` does not wait for pandas.
     if name in __all__:
-        return getattr(import_module("faceparity.auditing"), name)
+        return getattr(import_module("faceparity.auditing.audits"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

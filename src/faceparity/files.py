@@ -12,7 +12,7 @@ from typing import Any
 
 from faceparity.errors import InputError
 
-FORMAT = 1
+FORMAT = 2
 Json = dict[str, Any]
 
 
@@ -80,15 +80,15 @@ def key_of(*values: object) -> str:
     return digest(json.dumps(plain(values), sort_keys=True).encode())
 
 
+def file_key(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def folder_key(folder: Path, leaving_out: str = "") -> str:
     """A digest of the names and bytes of every file under a folder."""
-    parts = []
-    for path in sorted(
-        path for path in folder.rglob("*") if path.is_file() and path.name not in (leaving_out, ".DS_Store")
-    ):
-        with path.open("rb") as file:
-            parts.append((path.relative_to(folder).as_posix(), hashlib.file_digest(file, "sha256").hexdigest()))
-    return key_of(parts)
+    files = sorted(path for path in folder.rglob("*") if path.is_file() and path.name not in (leaving_out, ".DS_Store"))
+    return key_of([(path.relative_to(folder).as_posix(), file_key(path)) for path in files])
 
 
 def slug(text: str) -> str:

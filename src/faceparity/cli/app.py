@@ -5,10 +5,9 @@ import sys
 
 import typer
 
-from faceparity.cli import models, stages, studies
+from faceparity.cli import audits, predicting, results, stages, studies
+from faceparity.cli.gates import BAD_INPUT
 from faceparity.errors import InputError
-
-BAD_INPUT = 2  # 1 is kept for an audit's --fail-on.
 
 app = typer.Typer(
     help="Find out whether a face recognizer works equally well across age, gender and ethnicity.",
@@ -18,7 +17,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for commands in (studies.app, models.app, stages.app):
+for commands in (studies.app, results.app, audits.app, predicting.app, stages.app):
     app.add_typer(commands)
 
 

@@ -1,15 +1,22 @@
 """Print to the terminal: aligned, coloured on a terminal, and plain when piped."""
 
+import json
 from collections.abc import Iterable, Sequence
+from typing import Annotated
 
 import typer
 
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 COLOURS = {"disparity": "red", "within tolerance": "blue"}
 
 
 def say(lines: Iterable[str]) -> None:
     for line in lines:
         typer.echo(_printable(line))
+
+
+def show_json(value: object) -> None:
+    typer.echo(json.dumps(value, indent=1))
 
 
 def show_table(columns: Sequence[str], rows: Sequence[Sequence[str]]) -> None:

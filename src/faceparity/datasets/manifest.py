@@ -1,6 +1,7 @@
 """The manifest: one row an image. Every layout becomes one, and nothing later knows where an image came from."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal, get_args
 
@@ -8,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from faceparity.errors import InputError
-from faceparity.tables.reading import column_name, numbers, read_table, reject_cells
+from faceparity.tables.reading import column_name, numbers, read_table, reject_cells, require
 from faceparity.tables.subjects import respell, subject_key
 
 Condition = Literal["visual-unmasked", "visual-masked", "thermal-unmasked", "thermal-masked"]
@@ -37,10 +38,10 @@ def conditions_of(manifest: pd.DataFrame) -> pd.Series:
     return (manifest["modality"] + "-" + manifest["mask"]).rename("condition")
 
 
-def complete(rows: pd.DataFrame) -> pd.DataFrame:
-    """Fill in the columns that a layout does not give."""
+def complete(rows: pd.DataFrame, labelled: Iterable[str] = ()) -> pd.DataFrame:
+    """Fill in the columns that a layout does not give. `labelled` has the IDs in the labels file."""
     rows = rows.assign(**{name: value for name, value in DEFAULTS.items() if name not in rows})[COLUMNS]
-    rows["subject"] = respell(rows["subject"], rows["subject"].unique())
+    rows["subject"] = respell(rows["subject"], labelled)
     if (rows["frame"] == "").any():
         rows["frame"] = rows["frame"].mask(rows["frame"] == "", _frames_by_name(rows))
     return rows
@@ -55,9 +56,10 @@ def _frames_by_name(rows: pd.DataFrame) -> pd.Series:
     return frames.mask(repeat > 0, frames + "~" + repeat.astype("str"))
 
 
-def read_manifest(path: Path) -> pd.DataFrame:
+def read_manifest(path: Path, labelled: Iterable[str] = ()) -> pd.DataFrame:
     """Read a user's manifest, or the one that `import` wrote."""
     table, source = read_table(path, ["path", "subject"]), str(path)
+    require(table, ["path", "subject"], source)
     for name in ("path", "subject"):
         reject_cells(table[name], table[name] == "", source, "cannot be empty")
     table["path"] = table["path"].str.replace("\\", "/")
@@ -72,7 +74,7 @@ def read_manifest(path: Path) -> pd.DataFrame:
     table["box"] = _points(_box_cells(table, source), (4,), source)
     if "landmarks" in table:
         table["landmarks"] = _points(table["landmarks"], (6, 8), source)
-    manifest = complete(table)
+    manifest = complete(table, labelled)
     return manifest.assign(digest=table["digest"]) if "digest" in table else manifest
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 
 from faceparity.errors import InputError
 from faceparity.files import digest, slug
-from faceparity.tables.reading import write_csv
+from faceparity.tables.writing import write_csv
 
 MANIFEST, SUBJECTS, DESCRIPTION, IMAGES = "manifest.csv", "subjects.csv", "dataset.json", "images"
 

@@ -1,120 +1,202 @@
-"""The audit of an identification model: group tables, verdicts, intersections and confounding."""
+"""Put verdicts and measures together as the audit of a recognizer."""
 
-from itertools import combinations
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
-from fairlearn.metrics import MetricFrame
 
-from faceparity.fairness.identification import Outcomes, parity_differences, subject_scores
-from faceparity.fairness.intervals import ALPHA, mean_rate
-from faceparity.fairness.significance import association
-from faceparity.fairness.verdicts import judge, members_of, testable
-from faceparity.files import Json
-from faceparity.terms import TOLERANCE, UNKNOWN
+from faceparity.fairness.evidence import Evidence, Matches, Outcomes, members_of
+from faceparity.fairness.measures.confounding import confounding, intersections
+from faceparity.fairness.measures.differentials import differentials
+from faceparity.fairness.measures.identification import (
+    group_scores,
+    mean_scores,
+    overall_scores,
+    parity_differences,
+    subject_scores,
+)
+from faceparity.fairness.measures.verification import group_rates, overall_rates
+from faceparity.fairness.obstacles import fault_of
+from faceparity.fairness.verdicts import Rule, judge
+from faceparity.results.audits import (
+    Confounding,
+    IdentificationAudit,
+    IdentifiedAttribute,
+    Intersection,
+    RecallByGroup,
+    SeedGaps,
+    Subjects,
+    VerificationAudit,
+    VerificationRates,
+    VerifiedAttribute,
+)
+from faceparity.results.verdicts import Judgement
+from faceparity.terms import UNKNOWN
 
-SCORES = ("precision", "recall", "f1", "mistaken_rate")
-MIN_CONFOUNDING = 0.2
-MAX_INTERSECTION_CELLS = 200
+J = TypeVar("J", bound=Judgement)
 
 
-def audit(seeds: list[Outcomes], groups: pd.DataFrame, tolerance: float = TOLERANCE, seed: int = 0) -> Json:
-    """Audit one model's outcomes for each of its training seeds.
+def audit_identification(
+    slices: Sequence[Evidence], whole: Sequence[Outcomes], groups: pd.DataFrame, rule: Rule
+) -> IdentificationAudit:
+    """`whole` has the outcomes of all slices together, for each seed.
 
     `groups` has a row for each subject, in the order of their numbers, and a categorical column for each attribute.
     """
-    per_seed = [subject_scores(outcomes) for outcomes in seeds]
-    scores = (sum(per_seed[1:], per_seed[0]) / len(seeds)).set_axis(groups.index)
-    recalls, images = scores["recall"].to_numpy(), scores["images"].to_numpy()
-    accuracies = [float(np.mean(outcomes.truth == outcomes.predicted)) for outcomes in seeds]
+    rates = [overall_rates(evidence.matches) if evidence.matches else None for evidence in slices]
+    judged = judge(slices, rates, groups, rule)
+    crossed, confounded = intersections(groups), confounding(groups, rule.seed)
+    # Intersections are exploratory: a second family, on recall alone.
+    recalls = [Evidence(misses=evidence.misses, slice=evidence.slice) for evidence in slices]
+    observed = pd.DataFrame({name: cells.cat.remove_unused_categories() for name, cells in crossed.items()})
+    explored = judge(recalls, [None] * len(slices), observed, replace(rule, adjust=[]))
 
-    attributes = judge(recalls, images, dict(groups.items()), tolerance, seed)
-    for name, result in attributes.items():
-        codes = groups[name].cat.codes.to_numpy()
-        result["dpd"], result["eod"] = np.mean([parity_differences(outcomes, codes) for outcomes in seeds], axis=0)
-        result["groups"] = group_table(scores, groups[name])
-        if len(seeds) > 1:
-            result["seeds"] = _training_luck(per_seed, groups[name], result)
+    audits = []
+    for evidence, overall, judgements, cells in zip(slices, rates, judged, explored, strict=True):
+        scores = mean_scores(evidence.seeds)
+        verification = _verification(evidence, overall, judgements, groups, confounded, rule) if overall else None
+        audit = IdentificationAudit(
+            tolerance=rule.tolerance,
+            fault=fault_of(evidence, overall),
+            slice=evidence.slice,
+            overall=overall_scores(evidence.seeds, scores),
+            attributes={name: _attribute(judgements[name], evidence.seeds, scores, groups[name]) for name in groups},
+            intersections={name: _intersection(cells[name], scores, crossed[name]) for name in crossed},
+            confounding=confounded,
+            subjects=_subjects(evidence.seeds, scores, groups),
+            verification=verification,
+        )
+        audits.append(audit)
+    if len(audits) == 1:
+        return audits[0]
+    scores = mean_scores(whole)
+    return IdentificationAudit(
+        tolerance=rule.tolerance,
+        fault=_first_fault(audits),
+        slices=audits,
+        overall=overall_scores(whole, scores),
+        attributes=_deciding([audit.attributes for audit in audits]),
+        intersections=_deciding([audit.intersections for audit in audits]),
+        confounding=confounded,
+        subjects=_subjects(whole, scores, groups),
+    )
 
-    crossed = _intersections(groups)
-    intersections = judge(recalls, images, crossed, tolerance, seed)
-    for name, result in intersections.items():
-        result["groups"] = group_table(scores, crossed[name])
-        result["empty_groups"] = [label for label in crossed[name].cat.categories if label not in result["groups"]]
 
-    labels = groups.astype(object).fillna(UNKNOWN)
+def audit_verification(
+    slices: Sequence[Evidence], whole: Evidence, groups: pd.DataFrame, rule: Rule
+) -> VerificationAudit:
+    rates = [overall_rates(_matches(evidence)) for evidence in slices]
+    judged, confounded = judge(slices, rates, groups, rule), confounding(groups, rule.seed)
+    audits = [_verification(*parts, groups, confounded, rule) for parts in zip(slices, rates, judged, strict=True)]
+    if len(audits) == 1:
+        return audits[0]
+    together = {
+        "fault": _first_fault(audits),
+        "slice": {},
+        "slices": audits,
+        "overall": overall_rates(_matches(whole)),
+        "attributes": _deciding([audit.attributes for audit in audits]),
+    }
+    return audits[0].model_copy(update=together)
+
+
+def _matches(evidence: Evidence) -> Matches:
+    assert evidence.matches is not None, "verification needs pairs"
+    return evidence.matches
+
+
+def _deciding(slices: Sequence[Mapping[str, J]]) -> dict[str, J]:
+    """For each attribute, the slice that decides its verdict: the worst, and of those the most significant."""
     return {
-        "overall": {
-            "accuracy": np.mean(accuracies),
-            **scores[["precision", "recall", "f1"]].mean(),
-            "recall_interval": mean_rate(recalls, images.sum()).interval(),
-            "subjects": len(scores),
-            "images": round(images.sum()),
-            "accuracy_by_seed": accuracies,
-        },
-        "tolerance": tolerance,
-        "attributes": attributes,
-        "intersections": intersections,
-        "confounding": confounding(groups, seed),
-        "subjects": {
-            "id": scores.index.to_numpy(),
-            "images": images.round().astype(int),
-            "recall": recalls,
-            "recall_by_seed": [table["recall"].to_numpy() for table in per_seed],
-            "labels": {name: labels[name].to_numpy() for name in groups},
-        },
+        name: min((found[name] for found in slices), key=lambda judged: judged.leading[1].rank) for name in slices[0]
     }
 
 
-def group_table(scores: pd.DataFrame, groups: pd.Series) -> dict[str, Json]:
-    """Each group's unweighted means over its subjects, with the subjects without a label last."""
-    labels, codes = [*groups.cat.categories, UNKNOWN], groups.cat.codes.to_numpy().astype(int)
-    columns = {name: scores[name].to_numpy() for name in scores}
-
-    def summarise(positions: np.ndarray, _: np.ndarray) -> Json:
-        images = columns["images"][positions].sum()
-        return {
-            "subjects": len(positions),
-            "images": round(images),
-            "prior": len(positions) / len(scores),
-            **{name: columns[name][positions].mean() for name in SCORES},
-            "recall_interval": mean_rate(columns["recall"][positions], images).interval(),
-        }
-
-    positions = np.arange(len(scores))
-    frame = MetricFrame(metrics=summarise, y_true=positions, y_pred=positions, sensitive_features=codes % len(labels))
-    return {labels[code]: row for code, row in frame.by_group.items()}
+def _first_fault(audits: Sequence[IdentificationAudit | VerificationAudit]) -> str | None:
+    for audit in audits:
+        if audit.fault:
+            return f"{audit.fault} where {' and '.join(f'{name} is {value}' for name, value in audit.slice.items())}"
+    return None
 
 
-def _intersections(groups: pd.DataFrame) -> dict[str, pd.Series]:
-    crossed = {}
-    for first, second in combinations(groups, 2):
-        left, right = groups[first].cat, groups[second].cat
-        names = [f"{a} × {b}" for a in left.categories for b in right.categories]
-        if 0 < len(names) <= MAX_INTERSECTION_CELLS:
-            codes = left.codes.astype(int) * len(right.categories) + right.codes
-            cells = pd.Categorical.from_codes(codes.where((left.codes >= 0) & (right.codes >= 0), -1), names)
-            crossed[f"{first} × {second}"] = pd.Series(cells, index=groups.index)
-    return crossed
+def _recall_by_group(judgement: Judgement, scores: pd.DataFrame, attribute: pd.Series) -> RecallByGroup:
+    finding, ratio = judgement.errors["recall"], None
+    if finding.worst_group is not None and finding.best_group is not None:
+        worst, best = (1 - finding.groups[label].mean for label in (finding.worst_group, finding.best_group))
+        ratio = worst / best if best else None
+    return RecallByGroup(
+        **dict(judgement),
+        p_value=finding.p_value,
+        recall_gap=finding.gap,
+        recall_ratio=ratio,
+        gap_upper_bound=finding.upper_bound,
+        worst_group=finding.worst_group,
+        best_group=finding.best_group,
+        untested_groups=finding.untested_groups,
+        groups=group_scores(scores, attribute),
+    )
 
 
-def confounding(groups: pd.DataFrame, seed: int) -> list[Json]:
-    """Pairs of attributes that go together among these subjects, so that a gap in one may belong to the other."""
-    found = []
-    for first, second in combinations(groups, 2):
-        both = groups[[first, second]].dropna()
-        if len(both):
-            strength, p_value = association(both[first].cat.codes.to_numpy(), both[second].cat.codes.to_numpy(), seed)
-            if p_value <= ALPHA and strength >= MIN_CONFOUNDING:
-                found.append({"attributes": [first, second], "cramers_v": strength, "p_value": p_value})
-    return found
+def _attribute(
+    judgement: Judgement, seeds: Sequence[Outcomes], scores: pd.DataFrame, attribute: pd.Series
+) -> IdentifiedAttribute:
+    recall = _recall_by_group(judgement, scores, attribute)
+    codes = attribute.cat.codes.to_numpy()
+    dpd, eod = np.mean([parity_differences(outcomes, codes) for outcomes in seeds], axis=0)
+    return IdentifiedAttribute(**dict(recall), dpd=dpd, eod=eod, seeds=_training_luck(recall, seeds, attribute))
 
 
-def _training_luck(per_seed: list[pd.DataFrame], groups: pd.Series, result: Json) -> Json | None:
+def _intersection(judgement: Judgement, scores: pd.DataFrame, cells: pd.Series) -> Intersection:
+    recall = _recall_by_group(judgement, scores, cells)
+    empty = [label for label in cells.cat.categories if label not in recall.groups]
+    return Intersection(**dict(recall), empty_groups=empty)
+
+
+def _training_luck(recall: RecallByGroup, seeds: Sequence[Outcomes], attribute: pd.Series) -> SeedGaps | None:
     """The gap between the same two groups in each seed. Its spread is what retraining alone changes."""
-    members = members_of(groups)
-    if len(testable(members)) < 2:
+    if len(seeds) < 2 or recall.best_group is None or recall.worst_group is None:
         return None
-    best, worst = members[result["best_group"]], members[result["worst_group"]]
-    gaps = [table["recall"].iloc[best].mean() - table["recall"].iloc[worst].mean() for table in per_seed]
-    return {"gaps": gaps, "gap_sd": np.std(gaps, ddof=1)}
+    members = members_of(attribute)
+    best, worst = members[recall.best_group], members[recall.worst_group]
+    recalls = [subject_scores(outcomes)["recall"] for outcomes in seeds]
+    gaps = [found.reindex(best).mean() - found.reindex(worst).mean() for found in recalls]
+    return SeedGaps(gaps=gaps, gap_sd=np.std(gaps, ddof=1))
+
+
+def _subjects(seeds: Sequence[Outcomes], scores: pd.DataFrame, groups: pd.DataFrame) -> Subjects:
+    labels = groups.iloc[scores.index].astype(object).fillna(UNKNOWN)
+    return Subjects(
+        id=[str(name) for name in labels.index],
+        images=scores["images"].round().astype(int).tolist(),
+        recall=scores["recall"].tolist(),
+        recall_by_seed=[subject_scores(outcomes)["recall"].reindex(scores.index).tolist() for outcomes in seeds],
+        labels=labels.to_dict("list"),
+    )
+
+
+def _verification(
+    evidence: Evidence,
+    overall: VerificationRates,
+    judgements: dict[str, Judgement],
+    groups: pd.DataFrame,
+    confounded: list[Confounding],
+    rule: Rule,
+) -> VerificationAudit:
+    matches, attributes = _matches(evidence), {}
+    for name, judgement in judgements.items():
+        rows = group_rates(matches, groups[name])
+        summary = differentials({label: row for label, row in rows.items() if label != UNKNOWN})
+        attributes[name] = VerifiedAttribute(**dict(judgement), **dict(summary), groups=rows)
+    return VerificationAudit(
+        tolerance=rule.tolerance,
+        fault=fault_of(evidence, overall),
+        slice=evidence.slice,
+        threshold=matches.threshold.value,
+        distances=matches.threshold.distances,
+        target_fmr=matches.threshold.target_fmr,
+        overall=overall,
+        attributes=attributes,
+        confounding=confounded,
+    )

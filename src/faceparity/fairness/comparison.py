@@ -1,59 +1,89 @@
 """Compare two results on the same subjects: does a mask, a spectrum or a mitigation change a gap?"""
 
+from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
-from faceparity.fairness.intervals import ALPHA, PRIOR_MASS, welch_interval
-from faceparity.fairness.significance import holm, welch_p
-from faceparity.fairness.verdicts import members_of, testable
-from faceparity.files import Json
+from faceparity.fairness.evidence import members_of
+from faceparity.fairness.rates import ALPHA, PRIOR_MASS, welch_interval
+from faceparity.fairness.significance import equal_means_p, holm
+from faceparity.results.audits import Subjects
+from faceparity.results.studies import Change, Comparison, GapChange
+from faceparity.terms import MIN_SUBJECTS
+
+Terms = list[tuple[int, np.ndarray]]  # a signed sum of the means of these people
 
 
-def compare(before: pd.DataFrame, after: pd.DataFrame, groups: pd.DataFrame, seed: int = 0) -> Json | None:
-    """Pair two tables of recall, each with a row a subject and a column a seed. None if they share too few subjects."""
-    shared = before.index.intersection(after.index)
+@dataclass(frozen=True)
+class _Paired:
+    before: np.ndarray  # recall, [subjects, seeds]
+    after: np.ndarray
+    images: np.ndarray  # [subjects]
+
+    @property
+    def changes(self) -> np.ndarray:
+        return self.after.mean(axis=1) - self.before.mean(axis=1)
+
+
+def compare(before: Subjects, after: Subjects, groups: pd.DataFrame, seed: int = 0) -> Comparison | None:
+    """None if the two share too few subjects."""
+    shared = pd.Index(before.id).intersection(pd.Index(after.id))
     if len(shared) < 2:
         return None
-    first, second = before.loc[shared].to_numpy(), after.loc[shared].to_numpy()
-    attributes = {name: _compare_groups(first, second, members_of(groups.loc[shared, name]), seed) for name in groups}
-    found = {name: result for name, result in attributes.items() if result}
-    for name, p_value in holm({name: result["p_value"] for name, result in found.items()}).items():
-        found[name]["p_value"] = p_value
-    everyone = np.arange(len(shared))
-    return {"subjects": len(shared), "recall": _change(first, second, [(1, everyone)], ALPHA), "attributes": found}
+    first, second = (pd.Index(side.id).get_indexer(shared) for side in (before, after))
+    paired = _Paired(
+        np.array(before.recall_by_seed).T[first],
+        np.array(after.recall_by_seed).T[second],
+        np.minimum(np.array(before.images)[first], np.array(after.images)[second]),
+    )
+    gaps = {}
+    for name, attribute in groups.loc[shared].items():
+        tested = {label: members for label, members in members_of(attribute).items() if len(members) >= MIN_SUBJECTS}
+        if len(tested) > 1:
+            gaps[name] = _compare_groups(paired, tested, seed)
+    corrected = holm({name: gap.p_value for name, gap in gaps.items()})
+    return Comparison(
+        subjects=len(shared),
+        recall=_change(paired, [(1, np.arange(len(shared)))], ALPHA),
+        attributes={name: gap.model_copy(update={"p_value": corrected[name]}) for name, gap in gaps.items()},
+    )
 
 
-def _compare_groups(first: np.ndarray, second: np.ndarray, members: dict[str, np.ndarray], seed: int) -> Json | None:
-    tested = testable(members)
-    if len(tested) < 2:
-        return None
-    recalls = {label: np.array([first[members[label]].mean(), second[members[label]].mean()]) for label in tested}
+def _compare_groups(paired: _Paired, members: dict[str, np.ndarray], seed: int) -> GapChange:
+    recalls = {label: np.array([paired.before[own].mean(), paired.after[own].mean()]) for label, own in members.items()}
     # The groups furthest apart in either result. Intervals hold for all pairs at once, so choosing one is safe.
-    pairs = list(combinations(tested, 2))
+    pairs = list(combinations(members, 2))
     pair = max(pairs, key=lambda pair: np.abs(recalls[pair[0]] - recalls[pair[1]]).max())
     behind, ahead = sorted(pair, key=lambda label: tuple(recalls[label]))
-    changes = second.mean(axis=1) - first.mean(axis=1)
-    return {
-        "ahead": ahead,
-        "behind": behind,
-        "gap": _change(first, second, [(1, members[ahead]), (-1, members[behind])], ALPHA / len(pairs)),
-        "worst_group_recall": _change(first, second, [(1, members[behind])], ALPHA / len(tested)),
-        "p_value": welch_p([changes[members[label]] for label in tested], seed),
-    }
+    changes = [paired.changes[own] for own in members.values()]
+    return GapChange(
+        ahead=ahead,
+        behind=behind,
+        gap=_change(paired, [(1, members[ahead]), (-1, members[behind])], ALPHA / len(pairs)),
+        worst_group_recall=_change(paired, [(1, members[behind])], ALPHA / len(members)),
+        p_value=equal_means_p(changes, [paired.images[own] for own in members.values()], seed),
+    )
 
 
-def _change(first: np.ndarray, second: np.ndarray, terms: list[tuple[int, np.ndarray]], alpha: float) -> Json:
+def _change(paired: _Paired, terms: Terms, alpha: float) -> Change:
     """The change in a signed sum of group means. Its interval counts the spread over subjects and over seeds."""
-    before, after = (sum(sign * table[own].mean(axis=0) for sign, own in terms) for table in (first, second))
-    changes = second.mean(axis=1) - first.mean(axis=1)
-    # As for a rate, subjects who all stay the same are no proof that nobody would change.
-    variances = [((changes[own].var(ddof=1) + PRIOR_MASS / len(own)) / len(own), len(own) - 1) for _, own in terms]
-    paired = first.shape == second.shape
-    for by_seed in map(np.asarray, [after - before] if paired else [before, after]):
-        if len(by_seed) > 1:
-            variances.append((by_seed.var(ddof=1) / len(by_seed), len(by_seed) - 1))
-    change = float(np.mean(after) - np.mean(before))
-    interval = welch_interval(change, variances, alpha)
-    return {"before": np.mean(before), "after": np.mean(after), "change": change, "interval": interval}
+
+    def by_seed(recalls: np.ndarray) -> np.ndarray:
+        return np.sum([sign * recalls[own].mean(axis=0) for sign, own in terms], axis=0)
+
+    before, after = by_seed(paired.before), by_seed(paired.after)
+    variances, usual = [], abs(paired.changes.mean())
+    for _, own in terms:
+        # As for a rate, subjects who all stay the same are no proof that nobody would change.
+        sampling_noise = np.mean(usual * (1 - usual) / paired.images[own])
+        spread = max(paired.changes[own].var(ddof=1), sampling_noise) + PRIOR_MASS / len(own)
+        variances.append((spread / len(own), len(own) - 1))
+    for seeds in [after - before] if len(before) == len(after) else [before, after]:
+        if len(seeds) > 1:
+            variances.append((seeds.var(ddof=1) / len(seeds), len(seeds) - 1))
+    change = float(after.mean() - before.mean())
+    return Change(
+        before=before.mean(), after=after.mean(), change=change, interval=welch_interval(change, variances, alpha)
+    )

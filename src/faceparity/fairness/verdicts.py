@@ -1,105 +1,150 @@
-"""The verdict rule: compare groups of subjects on a rate that each subject has."""
+"""The verdict rule: one verdict for each attribute, over every kind of error, under one correction."""
 
-from collections.abc import Iterable
-from itertools import combinations
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
-import numpy as np
 import pandas as pd
-from scipy import special
 
-from faceparity.fairness.intervals import ALPHA, Rate, gap_bound, mean_rate
-from faceparity.fairness.significance import holm, welch_p
-from faceparity.files import Json
+from faceparity.fairness.adjustment import adjust
+from faceparity.fairness.contrasts import Contrast, contrast_couples, contrast_people
+from faceparity.fairness.evidence import Evidence, FalseMatches, PersonErrors
+from faceparity.fairness.obstacles import attribute_obstacles, kind_obstacles, slice_obstacles
+from faceparity.fairness.rates import ALPHA
+from faceparity.fairness.recruiting import subjects_to_add
+from faceparity.fairness.significance import holm
+from faceparity.results.audits import VerificationRates
+from faceparity.results.verdicts import (
+    DISPARITY,
+    INCONCLUSIVE,
+    WITHIN_TOLERANCE,
+    Adjustment,
+    Finding,
+    Judgement,
+    Kind,
+    Verdict,
+    worst_verdict,
+)
+from faceparity.terms import TOLERANCE
 
-DISPARITY, INCONCLUSIVE, WITHIN_TOLERANCE = VERDICTS = "disparity", "inconclusive", "within_tolerance"
-MIN_SUBJECTS = 5
-POWER = 0.8
-MAX_GROWTH = 1000
+
+@dataclass(frozen=True)
+class Rule:
+    tolerance: float = TOLERANCE
+    seed: int = 0
+    adjust: list[str] = field(default_factory=list)  # attributes and image columns
 
 
-def members_of(groups: pd.Series) -> dict[str, np.ndarray]:
-    """The positions of each group's subjects. Subjects without a label are in none."""
-    return dict(groups.groupby(groups, observed=True).indices)
+@dataclass(frozen=True)
+class _Case:
+    """One attribute in one slice."""
 
-
-def testable(members: dict[str, np.ndarray]) -> list[str]:
-    return [label for label, own in members.items() if len(own) >= MIN_SUBJECTS]
-
-
-def worst_verdict(verdicts: Iterable[str]) -> str:
-    return min(verdicts, key=VERDICTS.index, default=INCONCLUSIVE)
+    evidence: Evidence
+    attribute: str
+    contrasts: dict[Kind, Contrast]
+    obstacles: list[str]
 
 
 def judge(
-    recalls: np.ndarray, trials: np.ndarray, family: dict[str, pd.Series], tolerance: float, seed: int
-) -> dict[str, Json]:
-    """Give each attribute of a family its gap, corrected p-value and verdict.
+    slices: Sequence[Evidence], overall: Sequence[VerificationRates | None], groups: pd.DataFrame, rule: Rule
+) -> list[dict[str, Judgement]]:
+    """Each slice's verdict on each attribute. `overall` has each slice's verification rates, if it has pairs."""
+    cases = {}
+    for place, evidence in enumerate(slices):
+        shared = list(slice_obstacles(evidence, overall[place]))
+        for name, attribute in groups.items():
+            contrasts = {kind: _contrast(kind, counts, attribute, rule) for kind, counts in _counts(evidence).items()}
+            cases[place, name] = _Case(evidence, name, contrasts, shared)
 
-    `within_tolerance`: every group was tested, and the gap's 95% upper bound is under the tolerance.
-    Otherwise `disparity`, if Holm's p-value is at most 0.05. Otherwise `inconclusive`.
-    """
-    members = {name: members_of(groups) for name, groups in family.items()}
-    samples = {name: [recalls[groups[label]] for label in testable(groups)] for name, groups in members.items()}
-    raw = {name: welch_p(found, seed) if len(found) > 1 else None for name, found in samples.items()}
-    results = {}
-    for name, p_value in holm(raw).items():
-        rates = {label: mean_rate(recalls[own], trials[own].sum()) for label, own in members[name].items()}
-        tested = {label: rates[label] for label in testable(members[name])}
-        bound = gap_bound(list(tested.values())) if len(tested) > 1 else None
-        if bound is not None and bound < tolerance and len(tested) == len(rates):
-            verdict = WITHIN_TOLERANCE
-        else:
-            verdict = DISPARITY if p_value is not None and p_value <= ALPHA else INCONCLUSIVE
-        needed = subjects_needed(list(rates.values()), tolerance, len(family)) if verdict == INCONCLUSIVE else None
-        results[name] = {
-            "verdict": verdict,
-            "p_value": p_value,
-            "p_value_uncorrected": raw[name],
-            **_extremes(tested),
-            "gap_upper_bound": bound,
-            "untested_groups": [label for label in rates if label not in tested],
-            "more_subjects_needed": needed,
-        }
-    return results
-
-
-def _extremes(rates: dict[str, Rate]) -> Json:
-    if len(rates) < 2:
-        return dict.fromkeys(("recall_gap", "recall_ratio", "worst_group", "best_group"))
-    worst, *_, best = sorted(rates, key=lambda label: rates[label].value)
-    low, high = rates[worst].value, rates[best].value
-    return {
-        "recall_gap": high - low,
-        "recall_ratio": low / high if high else None,
-        "worst_group": worst,
-        "best_group": best,
+    family = {
+        (key, kind): contrast.p_value
+        for key, case in cases.items()
+        for kind, contrast in case.contrasts.items()
+        if contrast.can_reject and contrast.p_value is not None
     }
+    corrected = holm(family)
+    judgements: list[dict[str, Judgement]] = [{} for _ in slices]
+    for (place, name), case in cases.items():
+        p_values = {kind: corrected.get(((place, name), kind), found.p_value) for kind, found in case.contrasts.items()}
+        judgements[place][name] = _judgement(case, p_values, groups, rule, len(family))
+    return judgements
 
 
-def subjects_needed(rates: list[Rate], tolerance: float, tests: int) -> int | None:
-    """About how many more subjects, in today's proportions, would give either verdict four times in five.
+def _counts(evidence: Evidence) -> dict[Kind, PersonErrors | FalseMatches]:
+    """The kinds of error that the data shows."""
+    matches = evidence.matches if evidence.matches and evidence.matches.decided else None
+    kinds: dict[Kind, PersonErrors | FalseMatches | None] = {
+        "recall": evidence.misses,
+        "fnmr": matches.genuine if matches else None,
+        "fmr": matches.impostors if matches else None,
+        "acquisition": evidence.acquisition,
+    }
+    return {kind: counts for kind, counts in kinds.items() if counts is not None}
 
-    It takes the observed recalls as true. None means one group only, or more than a thousand times the subjects.
-    """
-    if len(rates) < 2:
-        return None
-    pairs = len(rates) * (len(rates) - 1) / 2
-    detect = special.ndtri(1 - ALPHA / (2 * tests * pairs)) + special.ndtri(POWER)
-    # A stricter level stands in for the room that 80% power needs.
-    strict = 2 * pairs * special.ndtr(special.ndtri(ALPHA / (2 * pairs)) - special.ndtri(POWER))
 
-    def settles(growth: float) -> bool:
-        grown = [Rate(rate.value, rate.size * growth, int(rate.people * growth)) for rate in rates]
-        # The recall of a group too small to test is too rough to plan on, so it cannot promise a disparity.
-        trusted = [big for big, rate in zip(grown, rates, strict=True) if rate.people >= MIN_SUBJECTS]
-        if any(abs(a.value - b.value) > detect * np.sqrt(a.variance + b.variance) for a, b in combinations(trusted, 2)):
-            return True
-        return min(rate.people for rate in grown) >= MIN_SUBJECTS and gap_bound(grown, strict) < tolerance
+def _contrast(kind: Kind, counts: PersonErrors | FalseMatches, attribute: pd.Series, rule: Rule) -> Contrast:
+    if isinstance(counts, FalseMatches):
+        return contrast_couples(counts, attribute)
+    return contrast_people(kind, counts, attribute, rule.seed)
 
-    low, high = 1.0, float(MAX_GROWTH)
-    if not settles(high):
-        return None
-    while high / low > 1.03:
-        middle = np.sqrt(low * high)
-        low, high = (low, middle) if settles(middle) else (middle, high)
-    return int(float(f"{np.ceil((high - 1) * sum(rate.people for rate in rates)):.2g}"))
+
+def _judgement(
+    case: _Case, p_values: dict[Kind, float | None], groups: pd.DataFrame, rule: Rule, tests: int
+) -> Judgement:
+    blocking = [
+        *case.obstacles,
+        *attribute_obstacles(case.contrasts, case.evidence, groups[case.attribute], rule.tolerance),
+    ]
+    findings, reasons = {}, list(blocking)
+    for kind, counts in _counts(case.evidence).items():
+        contrast, p_value = case.contrasts[kind], p_values[kind]
+        adjustments = adjust(contrast, counts, case.attribute, groups, rule.adjust)
+        if p_value is not None and p_value <= ALPHA and not _is_harmless(contrast, rule.tolerance):
+            verdict = DISPARITY
+        else:
+            doubts = list(kind_obstacles(contrast, adjustments, rule.tolerance))
+            verdict = INCONCLUSIVE if blocking or doubts or p_value is None else WITHIN_TOLERANCE
+            reasons += doubts
+        findings[kind] = _finding(contrast, verdict, p_value, adjustments, groups.index)
+
+    verdict = worst_verdict(finding.verdict for finding in findings.values())
+    to_add = {}
+    if verdict == INCONCLUSIVE and not case.obstacles:  # More people do not mend a recognizer or a threshold.
+        to_add = subjects_to_add(list(case.contrasts.values()), rule.tolerance, tests)
+    return Judgement(
+        verdict=verdict,
+        **{f"{kind}_verdict": finding.verdict for kind, finding in findings.items()},
+        reasons=reasons,
+        more_subjects_needed=sum(to_add.values()) or None,
+        subjects_to_add=to_add,
+        slice=case.evidence.slice,
+        errors=findings,
+    )
+
+
+def _is_harmless(contrast: Contrast, tolerance: float) -> bool:
+    return contrast.mean_bound < contrast.limit(tolerance) and contrast.is_within_ratio
+
+
+def _finding(
+    contrast: Contrast, verdict: Verdict, p_value: float | None, adjustments: list[Adjustment], subjects: pd.Index
+) -> Finding:
+    worst = best = gap = ratio = None
+    if contrast.extremes:
+        worst, best = contrast.extremes
+        high, low = contrast.tested[worst].mean.value, contrast.tested[best].mean.value
+        gap, ratio = high - low, high / low if low else None
+    return Finding(
+        verdict=verdict,
+        p_value=p_value,
+        p_value_uncorrected=contrast.p_value,
+        worst_group=worst,
+        best_group=best,
+        reference_group=contrast.reference,
+        gap=gap,
+        ratio=ratio,
+        upper_bound=contrast.mean_bound,
+        pooled_upper_bound=contrast.pooled_bound,
+        untested_groups=contrast.untested,
+        adjustments=adjustments,
+        groups={label: group.result(subjects) for label, group in contrast.groups.items()},
+    )

@@ -2,6 +2,7 @@
 
 import base64
 from collections.abc import Sequence
+from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,10 +12,14 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from joblib import Parallel, delayed
 
 from faceparity.errors import InputError
-from faceparity.files import Json, digest, write_record, write_text
-from faceparity.reporting import figures, findings, tables, wording
-from faceparity.reporting.formats import Table, write_table
+from faceparity.files import file_key, write_text
+from faceparity.reporting import figures, findings, verdicts, wording
 from faceparity.reporting.style import Palette, palette, save_figure
+from faceparity.reporting.tables import audits, paper, studies
+from faceparity.reporting.tables.formats import Table, write_table
+from faceparity.reporting.views import View, transfer_views, views_of
+from faceparity.results.audits import AuditResult
+from faceparity.results.studies import RandomGuess, RunResult, StudySummary
 
 Drawings = dict[str, tuple[Any, ...]]  # by file name: a function of `figures`, and its arguments
 
@@ -24,88 +29,105 @@ class Embedding(NamedTuple):
     labels: dict[str, list[str]]
 
 
+@dataclass(frozen=True)
+class Page:
+    title: str
+    results: Sequence[AuditResult]
+    findings: list[str]
+    about: dict[str, str]
+    study: StudySummary | None = None
+    transfers: Sequence[View] = ()
+
+    @property
+    def rendered(self) -> bool:
+        return self.study is not None and self.study.dataset.rendered
+
+
 def write_study_report(
-    folder: Path, results: Sequence[Json], study: Json, embeddings: dict[str, Embedding], about: Json, seed: int
+    folder: Path,
+    results: Sequence[RunResult],
+    study: StudySummary,
+    embeddings: dict[str, Embedding],
+    about: dict[str, str],
+    seed: int,
 ) -> None:
-    results, changes = wording.leading_first(results), study["comparisons"]
-    looks = palette(results)
-    verifications = [result["verification"] | {"run": result["run"]} for result in results]
-    drawings = _result_drawings(results, verifications, looks)
+    results = wording.leading_first(results)
+    views, transfers = views_of(results), transfer_views(results)
+    looks = palette(views)
+    drawings = _view_drawings(views, looks) | _comparison_drawings(results, study)
     drawings |= {f"tsne-{run}": (figures.tsne, *embedding, looks, seed) for run, embedding in embeddings.items()}
-    by_run = {result["run"]: result for result in results}
-    for kind, held_fixed in (("mask", "modality"), ("spectrum", "mask"), ("mitigation", "")):
-        if found := [item for item in changes if item["kind"] == kind]:
-            after = [by_run[item["after"]] for item in found]
-            names = [f"{run['recipe']}, {run[held_fixed]}" if held_fixed else run["run"] for run in after]
-            drawings[kind] = (figures.paired_changes, found, names)
-    if found := [item for item in changes if item["kind"] == "split"]:
-        drawings["split"] = (figures.splits, found)
-    if len(results[0]["transfer"]) > 1:
-        drawings["transfer"] = (figures.transfer, results)
-    listed = [
-        *_result_tables(results, verifications, study["random_guess"]),
-        *(
-            tables.comparisons(changes),
-            tables.mitigations(changes),
-            tables.transfer(results),
-            tables.census(study, results),
-        ),
+    tables = [
+        *_view_tables(views, study.random_guess),
+        audits.verdicts(transfers, "transfer_verdicts", "The test of each kind of error, in each transfer"),
+        audits.errors(transfers, "transfer_errors", "Errors by group in each transfer (%)"),
+        audits.search(transfers, "transfer_search", "Searching the gallery in each transfer (%)"),
+        studies.comparisons(study.comparisons),
+        studies.mitigations(study.comparisons),
+        studies.transfer(results),
+        studies.census(study, results),
     ]
-    page = {"title": study["dataset"]["name"], "findings": findings.study_sentences(results, study), "study": study}
-    _write(folder, results, verifications, listed, drawings, study["dataset"]["rendered"], page | {"about": about})
+    page = Page(study.dataset.name, results, findings.study_sentences(results, study), about, study, transfers)
+    _write(folder, page, tables, drawings)
 
 
-def write_audit_report(folder: Path, result: Json, file: Path, subjects: Path) -> None:
+def write_audit_report(folder: Path, result: AuditResult, file: Path, subjects: Path) -> None:
     if (folder / "index.html").exists() and not (folder / "audit.json").exists():
         raise InputError(f"{folder} holds an index.html that is not from an audit. Choose another folder for --out.")
-    write_record(folder / "audit.json", result)
-    about = {path.name: f"SHA-256 {digest(path.read_bytes())}…" for path in (file, subjects)}
+    result.write(folder / "audit.json")
+    about = {path.name: f"SHA-256 {file_key(path)[:24]}…" for path in (file, subjects)}
     about["faceparity"] = version("faceparity")
-    identifications, verifications = ([result], []) if result["task"] == "identification" else ([], [result])
-    drawings = _result_drawings(identifications, verifications, palette([result]))
-    sentences = [*findings.run_sentences(result), *findings.cautions(result)]
-    page = {"title": file.name, "findings": sentences, "study": None, "about": about}
-    _write(
-        folder,
-        identifications,
-        verifications,
-        _result_tables(identifications, verifications, None),
-        drawings,
-        False,
-        page,
-    )
+    views = views_of([result])
+    page = Page(file.name, [result], [*verdicts.audit_sentences(result), *result.notes], about)
+    _write(folder, page, _view_tables(views, None), _view_drawings(views, palette(views)))
 
 
-def _result_drawings(results: Sequence[Json], verifications: Sequence[Json], looks: Palette) -> Drawings:
-    recalls = {f"recall-{wording.run_name(result)}": (figures.recall_by_group, result, looks) for result in results}
-    scored = [found for found in verifications if found["overall"]["det"]]
-    return recalls | {f"det-{wording.run_name(found)}": (figures.det_curves, found, looks) for found in scored}
+def _view_drawings(views: Sequence[View], looks: Palette) -> Drawings:
+    drawings: Drawings = {}
+    for view in views:
+        if view.recall:
+            drawings[f"recall-{view.name}"] = (
+                figures.recall_by_group,
+                view.recall.attributes,
+                view.recall.subjects,
+                looks,
+            )
+        if view.verification and view.verification.overall.det:
+            drawings[f"det-{view.name}"] = (figures.det_curves, view.verification.attributes, looks)
+    return drawings
 
 
-def _result_tables(results: Sequence[Json], verifications: Sequence[Json], random_guess: Json | None) -> list[Table]:
+def _comparison_drawings(results: Sequence[RunResult], study: StudySummary) -> Drawings:
+    drawings: Drawings = {}
+    by_run = {result.run: result for result in results}
+    for kind, held_fixed in (("mask", "modality"), ("spectrum", "mask"), ("mitigation", "")):
+        if found := [item for item in study.comparisons if item.kind == kind]:
+            after = [by_run[item.after] for item in found]
+            names = [f"{run.recipe}, {getattr(run, held_fixed)}" if held_fixed else run.run for run in after]
+            drawings[kind] = (figures.paired_changes, found, names)
+    if found := [item for item in study.comparisons if item.kind == "split"]:
+        drawings["split"] = (figures.splits, found)
+    if len(results[0].transfer) > 1:
+        drawings["transfer"] = (figures.transfer, results)
+    return drawings
+
+
+def _view_tables(views: Sequence[View], guess: RandomGuess | None) -> list[Table]:
     return [
-        *(tables.verdicts(results), tables.verdicts(results, "intersections"), tables.groups(results)),
-        *(tables.paper_table_2(results), tables.paper_table_3(results, random_guess)),
-        *(tables.verification(verifications), tables.differentials(verifications)),
+        *(audits.verdicts(views), audits.errors(views), audits.adjustments(views)),
+        *(audits.groups(views), audits.intersections(views)),
+        *(audits.verification(views), audits.differentials(views), audits.search(views)),
+        *(paper.table_2(views), paper.table_3(views, guess)),
     ]
 
 
-def _write(
-    folder: Path,
-    results: Sequence[Json],
-    verifications: Sequence[Json],
-    listed: list[Table],
-    drawings: Drawings,
-    rendered: bool,
-    page: Json,
-) -> None:
-    filled = {table.name: table for table in listed if table.rows}
+def _write(folder: Path, page: Page, tables: list[Table], drawings: Drawings) -> None:
+    filled = {table.name: table for table in tables if table.rows}
     for table in filled.values():
-        write_table(folder / "tables", table, rendered)
+        write_table(folder / "tables", table, page.rendered)
     pictures = folder / "figures"
     pictures.mkdir(parents=True, exist_ok=True)
     # Starting a worker costs as much as drawing a few figures.
-    jobs = [delayed(save_figure)(pictures, name, rendered, *drawing) for name, drawing in drawings.items()]
+    jobs = [delayed(save_figure)(pictures, name, page.rendered, *drawing) for name, drawing in drawings.items()]
     Parallel(-1 if len(jobs) > 12 else 1)(jobs)
     images = {name: base64.b64encode((pictures / f"{name}.svg").read_bytes()).decode() for name in drawings}
     loader = PackageLoader("faceparity.reporting")
@@ -113,13 +135,12 @@ def _write(
         loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     html = environment.get_template("report.html").render(
-        **page,
-        headline=findings.headline(results or verifications),
-        results=results,
-        verifications=verifications,
+        page=page,
+        study=page.study,
+        views=views_of(page.results),
         tables=filled,
         images=images,
-        rendered=rendered,
+        verdicts=verdicts,
         wording=wording,
     )
     write_text(folder / "index.html", html)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import matplotlib as mpl
 from matplotlib.figure import Figure
 
-from faceparity.files import Json
+from faceparity.reporting.views import View
 from faceparity.terms import UNKNOWN
 
 # Okabe and Ito's colours, which stay apart in every common kind of colour blindness.
@@ -43,13 +43,12 @@ class Look(NamedTuple):
 Palette = dict[str, dict[str, Look]]
 
 
-def palette(results: Sequence[Json]) -> Palette:
+def palette(views: Sequence[View]) -> Palette:
     """One look for each group, kept in every figure."""
     looks: Palette = {}
-    for name in results[0]["attributes"]:
-        labels = {
-            label: None for result in results for label in result["attributes"][name]["groups"] if label != UNKNOWN
-        }
+    for name in views[0].audit.attributes:
+        audits = [audit for view in views for audit in (view.recall, view.verification) if audit]
+        labels = dict.fromkeys(label for audit in audits for label in audit.attributes[name].groups if label != UNKNOWN)
         looks[name] = dict(zip(labels, map(Look, cycle(COLOURS), cycle(MARKERS)), strict=False))
         looks[name][UNKNOWN] = Look(GREY, "X")
     return looks

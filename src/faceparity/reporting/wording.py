@@ -1,27 +1,40 @@
 """How numbers, runs and verdicts are written, the same in every output."""
 
+import math
 import re
 from collections.abc import Sequence
 
-from faceparity.files import Json
+from faceparity.results.audits import AuditResult
+from faceparity.results.studies import RunResult
 
 UNDEFINED = "n/a"
 RENDERED = "Rendered demo faces: these results show how the tool works, and say nothing about real people."
 OUTSIDE_RUN = "audit"
 
 
-def percent(rate: float | None, digits: int = 1) -> str:
-    return UNDEFINED if rate is None else f"{100 * rate:.{digits}f}"
+def _digits(rate: float) -> int:
+    """One decimal, or as many as show two digits of a rate's distance from 0 or 100%."""
+    distance = 100 * min(abs(rate), abs(1 - rate))
+    return 1 if distance < 1e-9 else max(1, 1 - math.floor(math.log10(distance)))
+
+
+def percent(rate: float | None, digits: int | None = None) -> str:
+    return UNDEFINED if rate is None else f"{100 * rate:z.{digits or _digits(rate)}f}"
+
+
+def fold(ratio: float | None) -> str:
+    return UNDEFINED if ratio is None else f"{ratio:,.{int(ratio < 10)}f}"
 
 
 def signed(change: float) -> str:
     return f"{100 * change:+z.1f}"
 
 
-def span(interval: Sequence[float] | None, digits: int = 1) -> str:
-    return (
-        UNDEFINED if interval is None else "[{:z.{d}f}, {:z.{d}f}]".format(*(100 * end for end in interval), d=digits)
-    )
+def span(interval: Sequence[float] | None, digits: int | None = None) -> str:
+    if interval is None:
+        return UNDEFINED
+    digits = digits or min(max(map(_digits, interval)), _digits(interval[1] - interval[0]) + 1)
+    return f"[{', '.join(percent(end, digits) for end in interval)}]"
 
 
 def decimal(value: float | None, digits: int = 3) -> str:
@@ -44,21 +57,16 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
-def run_name(result: Json) -> str:
-    return result.get("run", OUTSIDE_RUN)
+def run_name(result: AuditResult) -> str:
+    return result.run if isinstance(result, RunResult) else OUTSIDE_RUN
 
 
-def condition(result: Json) -> str:
-    return f"{result['modality']}-{result['mask']}"
+def slice_name(values: dict[str, str]) -> str:
+    return ", ".join(f"{name} {value}" for name, value in values.items())
 
 
-def is_optimistic(result: Json) -> bool:
-    """The paper's split tests on frames next to those that it trained on."""
-    return result.get("params", {}).get("split") == "paper"
-
-
-def leading_first(results: Sequence[Json]) -> list[Json]:
-    return sorted(results, key=is_optimistic)
+def leading_first(results: Sequence[RunResult]) -> list[RunResult]:
+    return sorted(results, key=lambda result: result.is_optimistic)
 
 
 def markdown(text: str) -> str:

@@ -85,13 +85,15 @@ class Study:
     def data_version(self) -> str:
         return YAML(typ="safe").load(self.root / "data.dvc")["outs"][0]["md5"].removesuffix(".dir")
 
+    @cached_property
     def manifest(self) -> pd.DataFrame:
         self.dataset()
-        manifest = read_manifest(self.data / store.MANIFEST)
+        manifest = read_manifest(self.data / store.MANIFEST, self.labels["subject"])
         if "digest" not in manifest:
             raise InputError("data/manifest.csv has lost its digest column. Restore it with `dvc checkout --force`.")
         return manifest
 
+    @cached_property
     def labels(self) -> pd.DataFrame:
         return read_labels(self.data / store.SUBJECTS)
 
@@ -99,8 +101,9 @@ class Study:
         """These subjects' groups, by the attributes in params.yaml unless others are given."""
         wanted = self.params.labels
         age_range = self.params.validation.age_range
-        return group_subjects(self.labels(), subjects, attributes or wanted.attributes, wanted.age_edges, age_range)
+        return group_subjects(self.labels, subjects, attributes or wanted.attributes, wanted.age_edges, age_range)
 
+    @cached_property
     def images(self) -> pd.DataFrame:
         """A row for each image in each condition: where its crop is and its splits, or why it was lost."""
         read_record(self.prepared / "prepared.json")

@@ -9,7 +9,7 @@ from ruamel.yaml import YAML, YAMLError
 from faceparity.datasets.manifest import Condition
 from faceparity.errors import InputError, suggestion
 from faceparity.files import Json, replacing
-from faceparity.terms import AGE_EDGES, AGE_RANGE, ATTRIBUTES, TARGET_FMR, TOLERANCE
+from faceparity.terms import AGE_EDGES, AGE_RANGE, ATTRIBUTES, TARGET_FMR, TARGET_FPIR, TOLERANCE
 
 Fraction = Annotated[float, Field(gt=0, lt=1)]
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -96,6 +96,8 @@ class Recipe(Section):
 class Evaluation(Section):
     tolerance: Fraction = TOLERANCE
     fmr: Fraction = TARGET_FMR
+    fpir: Fraction = TARGET_FPIR
+    adjust: list[str] | None = None
 
 
 class Compute(Section):

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from faceparity.errors import InputError, listing, suggestion
-from faceparity.tables.reading import column_names, numbers, read_table, reject_cells
-from faceparity.tables.subjects import natural, respell, subject_key
+from faceparity.tables.reading import column_names, numbers, read_table, reject_cells, require
+from faceparity.tables.subjects import natural, spellings_by_key, subject_key
 from faceparity.terms import AGE_EDGES, AGE_RANGE, ATTRIBUTES, UNKNOWN
 
 MAX_GROUPS = 100
@@ -29,12 +29,13 @@ def read_labels(path: Path) -> pd.DataFrame:
 
 def clean_labels(table: pd.DataFrame, source: str) -> pd.DataFrame:
     """Give every value one spelling, and drop rows that repeat another."""
+    require(table, ["subject"], source)
     reject_cells(table["subject"], table["subject"] == "", source, "cannot be empty")
-    columns = {name: _one_spelling(table[name], name) for name in table if name != "subject"}
-    return pd.DataFrame({"subject": respell(table["subject"], table["subject"].unique()), **columns}).drop_duplicates()
+    columns = {name: one_spelling(table[name], name) for name in table if name != "subject"}
+    return pd.DataFrame({"subject": table["subject"], **columns}).drop_duplicates()
 
 
-def _one_spelling(cells: pd.Series, column: str) -> pd.Series:
+def one_spelling(cells: pd.Series, column: str) -> pd.Series:
     spellings: dict[str, str] = {**dict.fromkeys(EMPTY, ""), **(GENDERS if column == "gender" else {})}
     cleaned = {}
     for cell in cells.value_counts().index:  # The commonest spelling wins.
@@ -57,6 +58,8 @@ def attribute_names(labels: pd.DataFrame, wanted: Sequence[str] | None) -> list[
             f"The subjects file has no age, gender or ethnicity column, only: {listing(labels.columns)}. "
             "Rename one, or name another with --attribute."
         )
+    if not wanted:
+        raise InputError(f"No attribute is named. Choose from: {listing(columns)}.")
     names = []
     for attribute in wanted:
         (name,) = column_names([attribute])
@@ -68,8 +71,18 @@ def attribute_names(labels: pd.DataFrame, wanted: Sequence[str] | None) -> list[
 
 def rows_of(labels: pd.DataFrame, subjects: Sequence[str], attributes: Sequence[str]) -> pd.DataFrame:
     """The distinct label rows of these subjects, with IDs spelt as theirs are."""
-    rows = labels[["subject", *attributes]].assign(subject=respell(labels["subject"], subjects))
-    return rows[rows["subject"].isin(subjects)].drop_duplicates()
+    wanted, labelled, by_key = set(subjects), set(labels["subject"]), spellings_by_key(subjects)
+
+    def owner(name: str) -> str | None:
+        if name in wanted:
+            return name
+        key = subject_key(name)
+        # Rows for both 2 and 002 are likelier a slip than two people, so they must agree unless both have images.
+        alike = [subject for subject in by_key.get(key, ()) if subject not in labelled or key.isdecimal()]
+        return alike[0] if alike else None
+
+    rows = labels[["subject", *attributes]].assign(subject=labels["subject"].map(owner).astype("str"))
+    return rows.dropna(subset="subject").drop_duplicates()
 
 
 def unlabelled(rows: pd.DataFrame, subjects: Sequence[str]) -> str | None:
@@ -109,11 +122,24 @@ def group_subjects(
     age_edges: Sequence[int] = AGE_EDGES,
     age_range: Sequence[float] = AGE_RANGE,
 ) -> pd.DataFrame:
-    """A row for each subject and a categorical column for each attribute. An unknown label is missing."""
+    """A row for each subject and a categorical column for each attribute. An unknown label is missing.
+
+    The categories include the groups of everybody in `labels`, so that one which is absent from the data is seen.
+    """
     rows = rows_of(labels, subjects, attribute_names(labels, attributes))
     if problem := unlabelled(rows, subjects) or conflicts(rows) or implausible_ages(rows, age_range):
         raise InputError(problem)
-    return as_groups(rows, age_edges).loc[list(subjects)]
+    groups = as_groups(rows, age_edges).loc[list(subjects)]
+    for name, attribute in groups.items():
+        if (count := len(attribute.cat.categories)) > MAX_GROUPS:
+            raise InputError(f"The column {name} has {count:,} values, and an attribute may have {MAX_GROUPS} groups.")
+        if name == "age" and has_exact_ages(rows):
+            ages = numbers(labels["age"])
+            labelled = list(_age_groups(ages[ages.between(*age_range)], age_edges).cat.categories)
+        else:
+            labelled = _categories(labels[name])
+        groups[name] = attribute.cat.set_categories(labelled)
+    return groups
 
 
 def as_groups(rows: pd.DataFrame, age_edges: Sequence[int]) -> pd.DataFrame:
@@ -121,9 +147,6 @@ def as_groups(rows: pd.DataFrame, age_edges: Sequence[int]) -> pd.DataFrame:
     groups = rows.mask(rows == "").astype({name: pd.CategoricalDtype(_categories(rows[name])) for name in rows})
     if has_exact_ages(rows):
         groups["age"] = _age_groups(numbers(rows["age"]), age_edges)
-    for name in groups:
-        if (count := len(groups[name].cat.categories)) > MAX_GROUPS:
-            raise InputError(f"The column {name} has {count:,} values, and an attribute may have {MAX_GROUPS} groups.")
     return groups
 
 
@@ -139,3 +162,12 @@ def _age_groups(ages: pd.Series, edges: Sequence[int]) -> pd.Series:
 def with_unknown(groups: pd.Series) -> pd.Series:
     """Show the subjects without a label as a group of their own."""
     return groups.cat.add_categories(UNKNOWN).fillna(UNKNOWN).cat.remove_unused_categories()
+
+
+def exact_ages(labels: pd.DataFrame, subjects: list[str]) -> pd.Series | None:
+    """A group for each age in whole years. None where the file gives bands."""
+    rows = rows_of(labels, subjects, ["age"])
+    if not has_exact_ages(rows):
+        return None
+    years = rows.assign(years=rows["age"].str.partition(".")[0]).drop(columns="age")
+    return as_groups(years, ())["years"].loc[subjects]

@@ -1,10 +1,11 @@
-"""Read tables as people save them, and write CSV that a spreadsheet will not run."""
+"""Read tables as people save them."""
 
 import csv
 import io
 import re
 import zipfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
@@ -12,12 +13,10 @@ import pandas as pd
 from bs4 import UnicodeDammit
 
 from faceparity.errors import InputError, listing
-from faceparity.files import write_text
 
 MAX_TABLE_BYTES = 2**30
 HEADER_ROWS = 50
 ENCODINGS = ["utf-8", "windows-1252"]  # in this order, unless a byte order mark says otherwise
-FORMULA = re.compile(r"(?![-+][\d.]+$)[-+=@\t\r]")
 ALIASES = {
     "subject": ("sub_id", "subject_id", "face_id", "person", "person_id", "identity", "id"),
     "age": ("face_age", "age_years"),
@@ -28,39 +27,60 @@ ALIASES = {
 }
 
 
+class NoHeaderError(InputError):
+    """No row near the top has the columns that are needed."""
+
+
+@dataclass(frozen=True)
+class Naming:
+    """How a table's headers become our column names."""
+
+    aliases: Mapping[str, Sequence[str]] = field(default_factory=lambda: ALIASES)
+    chosen: Mapping[str, str] = field(default_factory=dict)  # by our name, the header that the user says it has
+    numeric: Sequence[str] = ()  # columns whose numbers need not become text
+
+
+USUAL = Naming()
+
+
 def column_name(header: object) -> str:
     return re.sub(r"[\W_]+", "_", str(header).casefold()).strip("_")
 
 
-def column_names(headers: Iterable[object]) -> list[str]:
+def column_names(headers: Iterable[object], naming: Naming = USUAL) -> list[str]:
     """Our name for each header, taking a published or common alias where ours is absent."""
     names = [column_name(header) for header in headers]
-    for name, aliases in ALIASES.items():
+    ours = {column_name(header): name for name, header in naming.chosen.items() if column_name(header) in names}
+    names = [ours.get(name, f"other_{name}" if name in ours.values() else name) for name in names]
+    for name, aliases in naming.aliases.items():
         present = [alias for alias in (name, *aliases) if alias in names]
         if present:
             names[names.index(present[0])] = name
     return names
 
 
-def tidy(table: pd.DataFrame, required: Sequence[str], source: str, also: Sequence[str] | None = None) -> pd.DataFrame:
-    """Give a table our column names and trimmed text cells, without its empty rows.
-
-    With `also`, only those columns and the required ones are kept.
-    """
+def tidy(table: pd.DataFrame, source: str, naming: Naming = USUAL) -> pd.DataFrame:
+    """Give a table our column names and trimmed text cells, without its empty rows."""
     table = table.reset_index() if table.index.name and table.index.name not in table else table
-    table = table.set_axis(column_names(table.columns), axis=1)
+    headers = [column_name(header) for header in table.columns]
+    if missing := [header for header in naming.chosen.values() if column_name(header) not in headers]:
+        raise InputError(f"{source} has no column {listing(missing)}. Its columns are: {listing(table.columns)}.")
+    table = table.set_axis(column_names(table.columns, naming), axis=1)
     table = table.loc[:, table.columns != ""]
     if table.columns.has_duplicates:
         repeated = table.columns[table.columns.duplicated()]
         raise InputError(f"{source} has more than one column called {listing(repeated)}. Rename or remove one.")
-    if missing := [name for name in required if name not in table]:
-        raise InputError(f"{source} has no column {listing(missing)}. Its columns are: {listing(table.columns)}.")
-    kept = [name for name in table if also is None or name in (*required, *also)]
-    table = table[kept].apply(_trimmed)
-    table = table[(table != "").any(axis=1)]
+    is_kept = {name: name in naming.numeric and pd.api.types.is_float_dtype(cells) for name, cells in table.items()}
+    table = pd.DataFrame({name: cells if is_kept[name] else _trimmed(cells) for name, cells in table.items()})
+    table = table[(table.notna() & (table != "")).any(axis=1)]
     if table.empty:
         raise InputError(f"{source} has a header but no rows.")
     return table
+
+
+def require(table: pd.DataFrame, columns: Sequence[str], source: str) -> None:
+    if missing := [name for name in columns if name not in table]:
+        raise InputError(f"{source} has no column {listing(missing)}. Its columns are: {listing(table.columns)}.")
 
 
 def _trimmed(cells: pd.Series) -> pd.Series:
@@ -68,22 +88,23 @@ def _trimmed(cells: pd.Series) -> pd.Series:
     return cells.astype("str").fillna("").str.strip().str.replace(r"^'([-+=@\d])", r"\1", regex=True)
 
 
-def read_table(path: Path, *layouts: Sequence[str]) -> pd.DataFrame:
+def read_table(path: Path, *layouts: Sequence[str], naming: Naming = USUAL) -> pd.DataFrame:
     """Read the table whose header has all the columns of one of `layouts`. The index holds line numbers."""
     if not path.is_file():
         raise InputError(f"{path} is not a file.")
     _check_size(path, path.stat().st_size)
+    header = _Header(layouts, naming)
     try:
         if path.suffix.lower() == ".parquet":
             table = pd.read_parquet(path)
         else:
-            rows = _read_workbook(path, layouts) if zipfile.is_zipfile(path) else _read_text(path, layouts)
+            rows = _read_workbook(path, header) if zipfile.is_zipfile(path) else _read_text(path, header)
             table = rows.iloc[1:].set_axis(rows.iloc[0].fillna(""), axis=1)
     except InputError:
         raise
     except (ValueError, KeyError, OSError, csv.Error, zipfile.BadZipFile) as error:
         raise InputError(f"{path} cannot be read as a table: {str(error).strip()}") from None
-    return tidy(table, (), str(path))
+    return tidy(table, str(path), naming)
 
 
 def _check_size(path: Path, size: int) -> None:
@@ -91,17 +112,21 @@ def _check_size(path: Path, size: int) -> None:
         raise InputError(f"{path} holds {size / 2**30:.1f} GiB, and the limit for a table is 1 GiB.")
 
 
-def _is_header(cells: Iterable[object], layouts: Sequence[Sequence[str]]) -> bool:
-    names = set(column_names(cells))
-    return any(names.issuperset(layout) for layout in layouts)
+@dataclass(frozen=True)
+class _Header:
+    layouts: Sequence[Sequence[str]]
+    naming: Naming
+
+    def is_in(self, cells: Iterable[object]) -> bool:
+        names = set(column_names(cells, self.naming))
+        return any(names.issuperset(layout) for layout in self.layouts)
+
+    def missing(self, path: Path, start: str) -> NoHeaderError:
+        wanted = " or ".join(f"({', '.join(layout)})" for layout in self.layouts)
+        return NoHeaderError(f"{path} needs a header row with the columns {wanted}. It starts with: {start[:100]!r}")
 
 
-def _no_header(path: Path, layouts: Sequence[Sequence[str]], start: str) -> InputError:
-    wanted = " or ".join(f"({', '.join(layout)})" for layout in layouts)
-    return InputError(f"{path} needs a header row with the columns {wanted}. It starts with: {start[:100]!r}")
-
-
-def _read_text(path: Path, layouts: Sequence[Sequence[str]]) -> pd.DataFrame:
+def _read_text(path: Path, header: _Header) -> pd.DataFrame:
     decoded = UnicodeDammit(path.read_bytes(), user_encodings=ENCODINGS).unicode_markup or ""
     text = io.TextIOWrapper(io.BytesIO(decoded.encode()), encoding="utf-8")  # StringIO takes four bytes a character.
     del decoded
@@ -109,7 +134,7 @@ def _read_text(path: Path, layouts: Sequence[Sequence[str]]) -> pd.DataFrame:
     for number, line in enumerate(head):
         splits = {sep: next(csv.reader([line], delimiter=sep, skipinitialspace=True), []) for sep in ",;\t|"}
         separator = max(splits, key=lambda sep: len(splits[sep]))
-        if _is_header(splits[separator], layouts):
+        if header.is_in(splits[separator]):
             text.seek(0)
             rows = pd.read_csv(
                 text,
@@ -122,22 +147,24 @@ def _read_text(path: Path, layouts: Sequence[Sequence[str]]) -> pd.DataFrame:
                 skipinitialspace=True,
             )
             return rows.set_axis(rows.index + number + 1)
-    raise _no_header(path, layouts, "".join(head[:1]).strip())
+    raise header.missing(path, "".join(head[:1]).strip())
 
 
-def _read_workbook(path: Path, layouts: Sequence[Sequence[str]]) -> pd.DataFrame:
+def _read_workbook(path: Path, header: _Header) -> pd.DataFrame:
     with zipfile.ZipFile(path) as workbook:
         _check_size(path, sum(part.file_size for part in workbook.infolist()))
     sheets = pd.read_excel(path, sheet_name=None, header=None, dtype="str", na_filter=False, engine="openpyxl")
     for rows in sheets.values():
         for number, cells in enumerate(rows.head(HEADER_ROWS).to_numpy()):
-            if _is_header(cells, layouts):
+            if header.is_in(cells):
                 return rows.set_axis(rows.index + 1).iloc[number:]
-    raise _no_header(path, layouts, ", ".join(next(iter(sheets.values())).head(1).to_numpy().ravel()))
+    raise header.missing(path, ", ".join(next(iter(sheets.values())).head(1).to_numpy().ravel()))
 
 
 def numbers(cells: pd.Series) -> pd.Series:
     """Text as numbers, with a point or a comma for decimals. Anything else becomes NaN."""
+    if pd.api.types.is_float_dtype(cells):
+        return cells.astype(float)
     return pd.to_numeric(cells.str.replace(",", ".").str.replace("−", "-"), errors="coerce").astype(float)
 
 
@@ -147,10 +174,3 @@ def reject_cells(cells: pd.Series, bad: pd.Series, source: str, rule: str) -> No
         found = listing((f"row {row} has {cell!r}" for row, cell in cells[bad].head(5).items()), 5)
         rest = f", and {bad.sum() - 5:,} more" if bad.sum() > 5 else ""
         raise InputError(f"{source}: {cells.name} {rule}, but {found}{rest}.")
-
-
-def write_csv(path: Path, table: pd.DataFrame) -> None:
-    def as_text(cell: object) -> object:
-        return f"'{cell}" if isinstance(cell, str) and FORMULA.match(cell) else cell
-
-    write_text(path, table.map(as_text).rename(columns=as_text).to_csv(index=False, lineterminator="\n"))

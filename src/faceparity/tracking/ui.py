@@ -23,9 +23,10 @@ VIEW = "faceparity"
 def save_view(store: Store, attributes: list[str]) -> None:
     columns = [
         "metrics.`accuracy`",
-        *(f"metrics.`recall_gap.{name}`" for name in attributes),
+        *(f"metrics.`{measure}.{name}`" for measure in ("recall_gap", "fmr_ratio") for name in attributes),
         *(f"params.`{name}`" for name in ("recipe", "modality", "mask")),
         "tags.`data`",
+        "tags.`method`",
         *(f"tags.`verdict.{name}`" for name in attributes),
     ]
     view = json.dumps({"selectedColumns": columns})

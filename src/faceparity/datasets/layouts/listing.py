@@ -54,14 +54,14 @@ def parse_frame_name(name: str) -> FrameName | None:
     return FrameName(int(subject), int(trial), int(still or speaking), moment, int(stream))
 
 
-def list_dataset(path: Path) -> Listing:
+def list_dataset(path: Path, labelled: Iterable[str] = ()) -> Listing:
     if not path.exists():
         raise InputError(f"{path} does not exist.")
     if (path / "manifest.csv").is_file():
         path /= "manifest.csv"
     source = Source(path)
     if path.is_file() and path.suffix.lower() != ".zip":
-        return Listing("a manifest", read_manifest(path).drop(columns="digest", errors="ignore"), source)
+        return Listing("a manifest", read_manifest(path, labelled).drop(columns="digest", errors="ignore"), source)
 
     others: list[str] = []
     frames = speaking_faces_frames(source.names(), others)
@@ -84,7 +84,7 @@ def list_dataset(path: Path) -> Listing:
     named = len(frames) if layout in (SPEAKING_FACES, SF_TL54) else len(rows)
     source.skipped["images outside the layout"] += len(frames) + len(images) - named
     source.skipped["files that are not images"] += len(others) - len(images) - len(annotations)
-    return Listing(layout, complete(rows), source)
+    return Listing(layout, complete(rows, labelled), source)
 
 
 def speaking_faces_frames(names: Iterable[str], others: list[str]) -> pd.DataFrame:

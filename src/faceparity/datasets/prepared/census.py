@@ -10,6 +10,7 @@ from faceparity.terms import NO_FACE
 def census(images: pd.DataFrame, groups: pd.DataFrame) -> pd.DataFrame:
     """A row for each attribute, group and condition. `images` has subject, condition, and why each was `lost`."""
     flags = images[["subject", "condition"]].assign(lost=images["lost"] != "", no_face=images["lost"] == NO_FACE)
+    flags["several_faces"] = images.get("faces", 0) > 1
     flags["condition"] = pd.Categorical(flags["condition"], CONDITIONS)
     tables = []
     for name in groups:
@@ -19,6 +20,7 @@ def census(images: pd.DataFrame, groups: pd.DataFrame) -> pd.DataFrame:
             images=("subject", "size"),
             lost=("lost", "sum"),
             no_face=("no_face", "sum"),
+            several_faces=("several_faces", "sum"),
         )
         tables.append(counts.reset_index().astype({"group": "str", "condition": "str"}))
     return pd.concat(tables, keys=list(groups), names=["attribute"]).reset_index("attribute").reset_index(drop=True)

@@ -41,7 +41,7 @@ def import_dataset(study: Study, path: Path, subjects_file: Path, options: Impor
     named = [*(name for name in ATTRIBUTES if name in labels), *options.attributes]
     attributes = attribute_names(labels, named or None)
 
-    found = list_dataset(path)
+    found = list_dataset(path, labels["subject"])
     skipped = found.source.skipped
     manifest = _select(found, options, skipped)
     subjects = in_order(manifest["subject"])

@@ -40,8 +40,7 @@ def split_images(images: pd.DataFrame, recipe: Recipe, condition: str) -> Split:
     training = training.assign(label=pd.Index(subjects).get_indexer(training["subject"]))
     test = images[(side == TEST) & images["subject"].isin(subjects)]
     first_trial = (images["condition"] == condition) & side.isin([TRAIN, SPARE]) & (recipe.split == "trial")
-    tested = images["subject"].isin(test["subject"][test["condition"] == condition])
-    return Split(subjects, training, test, images[first_trial & tested])
+    return Split(subjects, training, test, images[first_trial])
 
 
 def training_set(

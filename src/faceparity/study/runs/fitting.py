@@ -32,6 +32,7 @@ from faceparity.serving.card import CARD, WEIGHTS, ModelCard
 from faceparity.study.folder import Study
 from faceparity.study.params import Recipe
 from faceparity.study.runs.examples import split_images, training_set
+from faceparity.study.runs.outputs import MODEL, PREDICTIONS, TRAINING, Training
 from faceparity.study.runs.predictions import predict_test_images
 
 CALIBRATION_IMAGES = 400
@@ -81,7 +82,7 @@ def fit_seed(job: Job, on_epoch: OnEpoch = lambda history: None) -> None:
 
 def _fit(job: Job, device: Device, on_epoch: OnEpoch) -> None:
     started, study = time.monotonic(), job.study
-    split = split_images(study.images(), job.recipe, job.condition)
+    split = split_images(study.images, job.recipe, job.condition)
     pixels = open_pixels(study.prepared, job.condition)
     predictor, history = _train(job, "training", split.training, pixels, device, on_epoch)
     if job.recipe.open_set:
@@ -103,11 +104,14 @@ def _fit(job: Job, device: Device, on_epoch: OnEpoch) -> None:
         rendered=study.dataset()["rendered"],
     )
     with replacing(job.output) as draft:
-        write_record(draft / "model" / CARD, asdict(card))
-        save_tensors(predictor.trained.state_dict(), draft / "model" / WEIGHTS)
-        predict_test_images(predictor, card, split, study.prepared, job.condition, job.plan["seed"], draft)
-        facts = {"history": history, "images": len(split.training), "seconds": seconds, "hardware": device.describe()}
-        write_record(draft / "training.json", facts)
+        training = Training(history=history, images=len(split.training), seconds=seconds, hardware=device.describe())
+        training.write(draft / TRAINING)
+        predictions, embedded = predict_test_images(predictor, card, split, study.prepared, job.condition)
+        predictions.to_parquet(draft / PREDICTIONS, index=False)
+        if job.seed == job.plan["seed"]:  # Only the first seed is served and verified.
+            write_record(draft / MODEL / CARD, asdict(card))
+            save_tensors(predictor.trained.state_dict(), draft / MODEL / WEIGHTS)
+            embedded.write(draft)
 
 
 def _network_size(recipe: Recipe, pixels: np.ndarray) -> int:

@@ -26,6 +26,6 @@ def model_folder(name: str) -> Iterator[Path]:
             yield folder
     else:
         outputs = RunOutputs(Study.here().run_folder(name.removeprefix("faceparity-")))
-        if outputs.record["skipped"]:
-            raise InputError(f"{name} was not trained: {outputs.record['skipped']}.")
+        if outputs.record.skipped:
+            raise InputError(f"{name} was not trained: {outputs.record.skipped}.")
         yield outputs.model

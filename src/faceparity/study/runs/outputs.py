@@ -1,4 +1,4 @@
-"""Read what the train stage wrote for a run."""
+"""What the train stage stores for a run."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,37 +6,78 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from safetensors.numpy import load_file
+from safetensors.numpy import load_file, save
 
 from faceparity.files import Json, read_record
+from faceparity.results.base import Result
+
+PREDICTIONS, TRAINING, MODEL = "predictions.parquet", "training.json", "model"
+FEATURES, EMBEDDED = "embeddings.safetensors", "embedded.parquet"
+
+
+class RunRecord(Result):
+    key: str
+    recipe: Json
+    seeds: list[int]
+    skipped: str | None = None  # why
+    logged_as: str | None = None  # its key in MLflow, where an upgrade has changed `key`
+
+
+class Training(Result):
+    history: list[list[float]]  # loss and accuracy for each epoch; empty for a pretrained model
+    images: int  # that it trained on, or enrolled
+    seconds: float
+    hardware: str
+
+
+@dataclass(frozen=True)
+class Embedded:
+    """Vectors, and for each its image: whether it is a `test` image, and whether it `enrols` for verification."""
+
+    vectors: np.ndarray  # [images, numbers]
+    rows: pd.DataFrame
+    by_trial: bool  # whether the first trial enrols, and not one image each
+
+    @classmethod
+    def of(cls, vectors: np.ndarray, images: pd.DataFrame, by_trial: bool) -> "Embedded":
+        rows = images[["condition", "subject", "path", "trial", "pose", "test", "enrols"]]
+        return cls(vectors, rows.reset_index(drop=True), by_trial)
+
+    def write(self, folder: Path) -> None:
+        self.rows.assign(by_trial=self.by_trial).to_parquet(folder / EMBEDDED, index=False)
+        (folder / FEATURES).write_bytes(save({"features": self.vectors}))
 
 
 @dataclass(frozen=True)
 class RunOutputs:
     folder: Path
 
+    @property
+    def record_path(self) -> Path:
+        return self.folder / "run.json"
+
     @cached_property
-    def record(self) -> Json:
-        return read_record(self.folder / "run.json")
+    def record(self) -> RunRecord:
+        return RunRecord.read(self.record_path)
+
+    def seed_folder(self, seed: int | None = None) -> Path:
+        """By default that of the first seed, which is the one that is served."""
+        return self.folder / f"seed-{self.record.seeds[0] if seed is None else seed}"
 
     @property
     def model(self) -> Path:
-        return self._seed_folder() / "model"
+        return self.seed_folder() / MODEL
 
-    def training(self, seed: int | None = None) -> Json:
-        return read_record(self._seed_folder(seed) / "training.json")
+    def training(self, seed: int | None = None) -> Training:
+        return Training.model_validate(read_record(self.seed_folder(seed) / TRAINING))
 
     @cached_property
     def predictions(self) -> pd.DataFrame:
         """Every seed's predictions, in every condition."""
-        seeds = self.record["seeds"]
-        tables = [pd.read_parquet(self._seed_folder(seed) / "predictions.parquet").assign(seed=seed) for seed in seeds]
+        tables = [pd.read_parquet(self.seed_folder(seed) / PREDICTIONS).assign(seed=seed) for seed in self.record.seeds]
         return pd.concat(tables, ignore_index=True)
 
-    def embeddings(self) -> tuple[np.ndarray, pd.DataFrame]:
-        """The served seed's features for a sample of images, and each one's subject, trial and whether it is a test."""
-        features = load_file(self._seed_folder() / "embeddings.safetensors")["features"]
-        return features, pd.read_parquet(self._seed_folder() / "embedded.parquet")
-
-    def _seed_folder(self, seed: int | None = None) -> Path:
-        return self.folder / f"seed-{self.record['seeds'][0] if seed is None else seed}"
+    @cached_property
+    def embedded(self) -> Embedded:
+        rows = pd.read_parquet(self.seed_folder() / EMBEDDED)
+        return Embedded(load_file(self.seed_folder() / FEATURES)["features"], rows, bool(rows.pop("by_trial").all()))

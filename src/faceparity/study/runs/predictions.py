@@ -1,54 +1,51 @@
-"""Predict every condition's test images, and keep the features of a sample of the run's own."""
+"""Predict every condition's test images with a trained network, and keep their features."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from safetensors.numpy import save
 
 from faceparity.datasets.prepared.packing import open_pixels
-from faceparity.datasets.sampling import sample_rows
+from faceparity.matching.protocols import choose_enrolment
 from faceparity.progress import Progress
 from faceparity.recognizers.trained.calibration import probabilities
 from faceparity.recognizers.trained.inference import Predictor
 from faceparity.serving.card import ModelCard
 from faceparity.study.runs.examples import Split
-
-# Verification scores every pair of these, which makes about two million pairs.
-MOST_EMBEDDINGS, MOST_A_SUBJECT = 2000, 20
+from faceparity.study.runs.outputs import Embedded
 
 
 def predict_test_images(
-    predictor: Predictor, card: ModelCard, split: Split, prepared: Path, own: str, seed: int, folder: Path
-) -> None:
+    predictor: Predictor, card: ModelCard, split: Split, prepared: Path, own: str
+) -> tuple[pd.DataFrame, Embedded]:
+    """The predictions, and the features of the test images and of the references."""
     test = split.test.sort_values("condition", kind="stable")
-    embedded = _sample(test[test["condition"] == own], split.references, seed)
-    wanted = test.index.isin(embedded.index)
-    progress, done, answers, features = Progress("Testing"), 0, [], []
-    progress.reach(done, len(test))
-    for condition, images in test.groupby("condition"):
-        for logits, pooled in predictor.stream(open_pixels(prepared, condition), images["row"].to_numpy()):
-            answer = {
-                "predicted": np.array(split.subjects)[logits.argmax(1)],
-                "confidence": probabilities(logits, card.temperature).max(1),
-                "enrolled": card.accepts(logits),
-            }
-            answers.append(pd.DataFrame(answer))
-            features.append(pooled[wanted[done : done + len(logits)]])
-            progress.reach(done := done + len(logits), len(test))
-    references = embedded["row"][~embedded["test"]].to_numpy()
-    features += [pooled for _, pooled in predictor.stream(open_pixels(prepared, own), references)]
+    answers, features = [], []
+    for logits, pooled in _outputs(predictor, test, prepared):
+        answer = {
+            "predicted": np.array(split.subjects)[logits.argmax(1)],
+            "confidence": probabilities(logits, card.temperature).max(1),
+            "enrolled": card.accepts(logits),
+        }
+        answers.append(pd.DataFrame(answer))
+        features.append(pooled)
+    features += [pooled for _, pooled in _outputs(predictor, split.references, prepared)]
+    predictions = test[["condition", "subject", "path", "pose"]].join(pd.concat(answers).set_axis(test.index))
 
-    predictions = test[["condition", "subject", "path"]].join(pd.concat(answers).set_axis(test.index))
-    predictions.sort_index().to_parquet(folder / "predictions.parquet", index=False)
-    embedded[["subject", "trial", "test"]].to_parquet(folder / "embedded.parquet", index=False)
-    (folder / "embeddings.safetensors").write_bytes(save({"features": np.concatenate(features)}))
+    rows = pd.concat([test.assign(test=True), split.references.assign(test=False)])
+    if len(split.references):
+        enrols, by_trial = ~rows["test"], True
+    else:
+        enrols, by_trial = choose_enrolment(rows, rows["condition"] == own)
+    return predictions.sort_index(), Embedded.of(np.concatenate(features), rows.assign(enrols=enrols), by_trial)
 
 
-def _sample(test: pd.DataFrame, references: pd.DataFrame, seed: int) -> pd.DataFrame:
-    """Test images and then references, with the same cap for each subject."""
-    subjects = test["subject"].drop_duplicates()
-    subjects = subjects.sample(min(len(subjects), MOST_EMBEDDINGS // 2), random_state=seed)
-    cap = min(MOST_EMBEDDINGS // len(subjects), MOST_A_SUBJECT) // (2 if len(references) else 1)
-    sides = [side[side["subject"].isin(subjects)] for side in (test.assign(test=True), references.assign(test=False))]
-    return pd.concat(side.iloc[sample_rows(side["subject"], cap, seed)] for side in sides)
+def _outputs(predictor: Predictor, images: pd.DataFrame, prepared: Path) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Logits and features, a chunk at a time, for images that are sorted by condition."""
+    progress, done = Progress("Testing"), 0
+    for condition, theirs in images.groupby("condition"):
+        for logits, pooled in predictor.stream(open_pixels(prepared, condition), theirs["row"].to_numpy()):
+            done += len(logits)
+            progress.reach(done, len(images))
+            yield logits, pooled

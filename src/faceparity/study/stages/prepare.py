@@ -19,13 +19,13 @@ from faceparity.files import FORMAT, digest, key_of, remove, replacing, write_re
 from faceparity.progress import track
 from faceparity.study.cluster import spread
 from faceparity.study.folder import Study
-from faceparity.tables.reading import write_csv
 from faceparity.tables.subjects import in_order
+from faceparity.tables.writing import write_csv
 from faceparity.terms import COPY
 
 
 def prepare(study: Study) -> list[str]:
-    params, manifest = study.params, study.manifest()
+    params, manifest = study.params, study.manifest
     settings = _settings(study, set(conditions_of(manifest)))
     studied = conditions_of(manifest).isin(
         [*settings.conditions, *(f"{name}-unmasked" for name in settings.synthesised)]

@@ -1,10 +1,11 @@
 """The publish stage."""
 
-from faceparity.files import Json, read_record, slug
+from faceparity.files import read_record, slug
 from faceparity.reporting import summaries, wording
+from faceparity.results.studies import RunResult, StudySummary
 from faceparity.serving.card import CARD
 from faceparity.study.folder import Study
-from faceparity.study.results import provenance, read_results
+from faceparity.study.results import Provenance, provenance, read_results
 from faceparity.study.runs.outputs import RunOutputs
 from faceparity.tracking.runs import Publication, publish_run
 from faceparity.tracking.store import open_store
@@ -19,27 +20,27 @@ def publish(study: Study) -> list[str]:
     with open_store(study.home) as store:
         changed = sum(publish_run(store, _publication(study, result, summary, about), register) for result in results)
         store.close_abandoned_runs()
-        save_view(store, [slug(name) for name in results[0]["attributes"]])
+        save_view(store, [slug(name) for name in results[0].attributes])
     return [f"MLflow is up to date: {wording.count(len(results), 'run')}, {changed} of them changed."]
 
 
-def _publication(study: Study, result: Json, summary: Json, about: dict[str, str]) -> Publication:
-    run, dataset = result["run"], summary["dataset"]["name"]
+def _publication(study: Study, result: RunResult, summary: StudySummary, about: Provenance) -> Publication:
+    run, dataset = result.run, summary.dataset.name
     outputs = RunOutputs(study.run_folder(run))
-    names = {name: result[name] for name in ("recipe", "modality", "mask")}
-    tags = names | {f"verdict.{slug(name)}": found["verdict"] for name, found in result["attributes"].items()}
-    tags |= {"data": dataset, "data_version": about["data version"], "mlflow.source.git.commit": about["commit"]}
-    tags |= {"hardware": outputs.training()["hardware"], "mlflow.source.name": "dvc repro"}
+    names = {"recipe": result.recipe, "modality": result.modality, "mask": result.mask}
+    tags = names | {f"verdict.{slug(name)}": found.verdict for name, found in result.attributes.items()}
+    tags |= {"data": dataset, "data_version": about.data_version, "mlflow.source.git.commit": about.commit}
+    tags |= {"hardware": outputs.training().hardware, "method": str(summary.method), "mlflow.source.name": "dvc repro"}
     figures = [study.reports / "figures" / f"{kind}-{run}.svg" for kind in ("recall", "det", "tsne")]
     return Publication(
-        key=outputs.record["key"],
+        key=outputs.record.logged_as or outputs.record.key,
         result=result,
-        params=names | result["params"] | summary["preparation"] | {"seed": result["seeds"][0]},
+        params=names | result.params | summary.preparation | {"seed": result.seeds[0]},
         tags=tags,
-        dataset={"name": dataset, "version": about["data version"]},
+        dataset=summary.dataset,
         metrics=summaries.run_metrics(result),
-        histories={seed: outputs.training(seed)["history"] for seed in result["seeds"]},
-        seconds=outputs.training()["seconds"],
+        histories={seed: outputs.training(seed).history for seed in result.seeds},
+        seconds=outputs.training().seconds,
         description=summaries.run_description(result),
         model_card=summaries.model_card(result, read_record(outputs.model / CARD), dataset),
         files={study.result_path(run): None} | {path: "figures" for path in figures if path.exists()},

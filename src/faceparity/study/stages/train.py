@@ -2,28 +2,29 @@
 
 import shutil
 
-import pandas as pd
 import torch
 from filelock import FileLock
 
-from faceparity.files import read_record, remove, replacing, write_record
+from faceparity.files import remove, replacing
 from faceparity.progress import track
 from faceparity.study.cluster import spread
 from faceparity.study.folder import Study
+from faceparity.study.plans import recipe_plan, run_key
 from faceparity.study.runs.examples import split_images
 from faceparity.study.runs.fitting import Job, fit_seed
-from faceparity.study.runs.plans import recipe_plan, run_key
+from faceparity.study.runs.outputs import RunOutputs, RunRecord
 from faceparity.tracking.live import LiveCurve
 
 
 def train(study: Study, run: str) -> list[str]:
     folder, jobs = study.run_folder(run), _jobs(study, run)
     first = jobs[0]
-    record = {"key": first.key, "recipe": first.plan["recipe"], "seeds": [job.seed for job in jobs]}
-    if reason := _reason_to_skip(first):
+    skipped = _reason_to_skip(first)
+    record = RunRecord(key=first.key, recipe=first.plan["recipe"], seeds=[job.seed for job in jobs], skipped=skipped)
+    if skipped:
         with replacing(folder) as draft:
-            write_record(draft / "run.json", record | {"skipped": reason})
-        return [f"Left out {run}: {reason}."]
+            record.write(RunOutputs(draft).record_path)
+        return [f"Left out {run}: {skipped}."]
 
     # The lock also tells `publish` that a run which MLflow shows as running really is.
     with FileLock(study.cache / "locks" / first.key):
@@ -32,25 +33,24 @@ def train(study: Study, run: str) -> list[str]:
         for job in jobs[1:]:
             fit_seed(job)
         with replacing(folder) as draft:
-            for job in jobs:  # Only the first seed is served, so only its model is kept.
-                left_out = shutil.ignore_patterns() if job is first else shutil.ignore_patterns("model")
-                shutil.copytree(job.output, draft / f"seed-{job.seed}", ignore=left_out)
-            write_record(draft / "run.json", record | {"skipped": None})
+            for job in jobs:
+                shutil.copytree(job.output, RunOutputs(draft).seed_folder(job.seed))
+            record.write(RunOutputs(draft).record_path)
         remove(first.folder.parent)
 
-    predictions = pd.read_parquet(folder / f"seed-{first.seed}" / "predictions.parquet")
-    own = predictions[predictions["condition"] == first.condition]
-    training = read_record(folder / f"seed-{first.seed}" / "training.json")
+    outputs = RunOutputs(folder)
+    own = outputs.predictions.query("condition == @first.condition and seed == @first.seed")
     accuracy = (own["subject"] == own["predicted"]).mean()
-    return [f"Trained {run} in {training['seconds']:.0f} s: {accuracy:.1%} of {len(own):,} test images right."]
+    return [f"Trained {run} in {outputs.training().seconds:.0f} s: {accuracy:.1%} of {len(own):,} test images right."]
 
 
 def sweep(study: Study) -> list[str]:
     """Fit every seed of every run that is not up to date. The train stages then find their work done."""
     jobs = []
     for run in study.params.runs:
-        seeds, record = _jobs(study, run), study.run_folder(run) / "run.json"
-        if not (record.exists() and read_record(record)["key"] == seeds[0].key) and not _reason_to_skip(seeds[0]):
+        seeds, stored = _jobs(study, run), RunOutputs(study.run_folder(run))
+        is_current = stored.record_path.exists() and stored.record.key == seeds[0].key
+        if not is_current and not _reason_to_skip(seeds[0]):
             jobs += [(job,) for job in seeds]
     results = spread(fit_seed, jobs, study.params.compute.cluster, training_threads=torch.get_num_threads())
     return [f"Swept {len(list(track(results, 'Sweeping', len(jobs))))} trainings."]
@@ -63,7 +63,7 @@ def _jobs(study: Study, run: str) -> list[Job]:
 
 
 def _reason_to_skip(job: Job) -> str | None:
-    test = split_images(job.study.images(), job.recipe, job.condition).test
+    test = split_images(job.study.images, job.recipe, job.condition).test
     if test["subject"][test["condition"] == job.condition].nunique() >= 2:
         return None
     if job.recipe.split == "trial":

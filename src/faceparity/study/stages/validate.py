@@ -7,18 +7,16 @@ from faceparity.datasets.duplicates import copies
 from faceparity.datasets.manifest import conditions_of
 from faceparity.datasets.prepared.census import census
 from faceparity.errors import InputError, listing
-from faceparity.fairness.verdicts import MIN_SUBJECTS
-from faceparity.files import replacing, write_record
+from faceparity.files import write_record
 from faceparity.study.folder import Study
-from faceparity.study.runs.plans import recipe_plan
 from faceparity.tables.labels import attribute_names, rows_of
-from faceparity.tables.reading import write_csv
 from faceparity.tables.subjects import in_order
-from faceparity.terms import UNKNOWN
+from faceparity.tables.writing import write_csv
+from faceparity.terms import MIN_SUBJECTS, UNKNOWN
 
 
 def validate(study: Study) -> list[str]:
-    params, manifest, labels = study.params, study.manifest(), study.labels()
+    params, manifest, labels = study.params, study.manifest, study.labels
     subjects, attributes = in_order(manifest["subject"]), attribute_names(labels, params.labels.attributes)
     rules = validation.Rules(attributes, params.validation.min_coverage, params.validation.age_range)
     docs = study.reports / "validation"
@@ -28,11 +26,7 @@ def validate(study: Study) -> list[str]:
 
     groups = study.groups(subjects)
     counts = census(manifest.assign(condition=conditions_of(manifest), lost=""), groups)
-    write_csv(docs / "counts.csv", counts.drop(columns=["lost", "no_face"]))
-    plans = {name: recipe_plan(study, name) for name in params.recipes}
-    with replacing(study.build / "plans") as draft:
-        for run, (recipe, _) in params.runs.items():
-            write_record(draft / f"{run}.json", plans[recipe])
+    write_csv(docs / "counts.csv", counts.drop(columns=["lost", "no_face", "several_faces"]))
     write_record(study.build / "validated", {})
 
     lines = [f"Validated {len(subjects):,} subjects and {len(manifest):,} images (counts: reports/validation)."]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from faceparity.files import Json
+from faceparity.results.audits import Differentials, Ratios, VerificationRates
 
 
 def fdr(fmr: Sequence[float], fnmr: Sequence[float], alpha: float = 0.5) -> float:
@@ -23,23 +23,25 @@ def gini(rates: Sequence[float]) -> float:
     return float(total / (2 * len(rates) * (len(rates) - 1) * np.mean(rates))) if total else 0.0
 
 
-def ratios(rates: Sequence[float]) -> Json:
+def ratios(rates: Sequence[float]) -> Ratios:
     """Max/min and max/geometric mean. 1 means equal rates; with a zero rate both are undefined."""
-    if len(rates) < 2 or min(rates) == 0:
-        reason = "fewer than two groups have this rate" if len(rates) < 2 else "a group's rate is zero"
-        return {"max_over_min": None, "max_over_geomean": None, "undefined": reason}
+    if len(rates) < 2:
+        return Ratios(undefined="fewer than two groups have this rate")
+    if min(rates) == 0:
+        return Ratios(undefined="a group's rate is zero")
     geomean = np.exp(np.log(rates).mean())
-    return {"max_over_min": max(rates) / min(rates), "max_over_geomean": max(rates) / geomean, "undefined": None}
+    return Ratios(max_over_min=max(rates) / min(rates), max_over_geomean=max(rates) / geomean)
 
 
-def differentials(groups: dict[str, Json]) -> Json:
-    """Summaries over the groups that have both rates, naming those that do not."""
-    rated = {label: row for label, row in groups.items() if row["fmr"] is not None and row["fnmr"] is not None}
-    fmr, fnmr = ([row[rate] for row in rated.values()] for rate in ("fmr", "fnmr"))
-    return {
-        "fdr": fdr(fmr, fnmr) if len(rated) > 1 else None,
-        "garbe": garbe(fmr, fnmr) if len(rated) > 1 else None,
-        "fmr_ratios": ratios(fmr),
-        "fnmr_ratios": ratios(fnmr),
-        "groups_left_out": [label for label in groups if label not in rated],
-    }
+def differentials(groups: dict[str, VerificationRates]) -> Differentials:
+    """Each rate is summarised over every group that has it, so a group that lacks one keeps the other."""
+    fmr = [row.fmr for row in groups.values() if row.fmr is not None]
+    fnmr = [row.fnmr for row in groups.values() if row.fnmr is not None]
+    comparable = len(fmr) > 1 and len(fnmr) > 1
+    return Differentials(
+        fdr=fdr(fmr, fnmr) if comparable else None,
+        garbe=garbe(fmr, fnmr) if comparable else None,
+        fmr_ratios=ratios(fmr),
+        fnmr_ratios=ratios(fnmr),
+        groups_left_out=[label for label, row in groups.items() if row.fmr is None or row.fnmr is None],
+    )

@@ -1,6 +1,5 @@
-"""Intervals for rates whose observations come in clusters, one for each person."""
+"""Rates and their intervals, where observations come in clusters, one for each person."""
 
-from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +16,7 @@ class Rate(NamedTuple):
     value: float
     size: float
     people: int
+    unseen: float = 0.0  # added to the upper limit, for errors of a kind that so few people may not show
 
     def interval(self, alpha: float = ALPHA) -> tuple[float, float]:
         """Korn and Graubard's interval: Clopper–Pearson on the effective size, less for an estimated variance."""
@@ -27,7 +27,7 @@ class Rate(NamedTuple):
         hits, misses = self.value * size, (1 - self.value) * size
         low = special.betaincinv(hits, misses + 1, alpha / 2) if hits > 1e-9 else 0.0
         high = special.betaincinv(hits + 1, misses, 1 - alpha / 2) if misses > 1e-9 else 1.0
-        return float(low), float(high)
+        return float(low), float(min(1.0, high + self.unseen))
 
     @property
     def variance(self) -> float:
@@ -51,17 +51,40 @@ def mean_rate(rates: np.ndarray, trials: float) -> Rate:
     return Rate(mean, max(people, effective_size(mean, rates.var(ddof=1) / people, people, trials)), people)
 
 
-def gap_bound(rates: list[Rate], alpha: float = ALPHA) -> float:
-    """An upper bound on the largest difference between groups, simultaneous over all pairs.
+def pooled_rate(errors: np.ndarray, trials: np.ndarray) -> Rate:
+    """All errors over all trials, with the variance from leaving out each person."""
+    people, rate = len(errors), float(errors.sum() / trials.sum())
+    if people == 1:
+        return Rate(rate, 1, 1)
+    without_each = (errors.sum() - errors) / (trials.sum() - trials)
+    variance = (people - 1) * without_each.var()
+    units = trials.sum() ** 2 / (trials**2).sum()  # Kish's count: a few people with most of the trials are a few.
+    return Rate(rate, max(units, effective_size(rate, variance, units, trials.sum())), people)
 
-    Each pair's bound combines its two intervals (Newcombe's method), at a Bonferroni level.
-    """
-    level = alpha / (len(rates) * (len(rates) - 1) / 2)
-    spans = [(rate.value, *rate.interval(level)) for rate in rates]
-    return max(
-        upper - lower + float(np.hypot(high - upper, lower - low))
-        for (upper, _, high), (lower, low, _) in permutations(spans, 2)
-    )
+
+def gap_bound(rates: list[Rate], alpha: float = ALPHA) -> float:
+    """An upper bound on the largest difference between groups, simultaneous over all pairs."""
+    return _largest_difference(_spans(rates, alpha))
+
+
+def ratio_bound(rates: list[Rate], alpha: float = ALPHA) -> float:
+    """The same for the largest ratio. A group without errors leaves it infinite."""
+    spans = _spans(rates, alpha)
+    return float(np.exp(_largest_difference(np.log(spans)))) if spans.min() > 0 else np.inf
+
+
+def _spans(rates: list[Rate], alpha: float) -> np.ndarray:
+    """[groups, 3]: each rate and its interval, at a Bonferroni level."""
+    pairs = len(rates) * (len(rates) - 1) / 2
+    return np.array([(rate.value, *rate.interval(alpha / pairs)) for rate in rates])
+
+
+def _largest_difference(spans: np.ndarray) -> float:
+    """Each pair's bound combines its two intervals, by Newcombe's method."""
+    value, low, high = spans.T
+    bounds = np.subtract.outer(value, value) + np.hypot.outer(high - value, value - low)  # [groups, groups]
+    np.fill_diagonal(bounds, -np.inf)
+    return float(bounds.max())
 
 
 def welch_interval(estimate: float, variances: list[tuple[float, int]], alpha: float = ALPHA) -> tuple[float, float]:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from faceparity.files import write_text
 from faceparity.reporting.wording import markdown
-from faceparity.tables.reading import write_csv
+from faceparity.tables.writing import write_csv
 
 LATEX = str.maketrans(
     {
@@ -23,14 +23,19 @@ LATEX = str.maketrans(
         "×": r"$\times$",
     }
 )
+Row = dict[str, str]  # text by column
 
 
 @dataclass(frozen=True)
 class Table:
     name: str
     title: str
-    rows: list[dict[str, str]]
+    rows: list[Row]
     labels: int  # how many leading columns name a row; the rest are numbers
+
+    @classmethod
+    def labelled_up_to(cls, last_label: str, name: str, title: str, rows: list[Row]) -> "Table":
+        return cls(name, title, rows, list(rows[0]).index(last_label) + 1 if rows else 0)
 
     @property
     def columns(self) -> list[str]:

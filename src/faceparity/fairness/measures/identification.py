@@ -1,21 +1,17 @@
 """Closed-set identification scores, computed from counts."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
-
-class Outcomes(NamedTuple):
-    """Each image's subject and prediction as numbers from 0 to `subjects` − 1. Any other prediction is −1."""
-
-    truth: np.ndarray
-    predicted: np.ndarray
-    subjects: int
+from faceparity.fairness.evidence import Outcomes, members_with_unknown
+from faceparity.fairness.rates import mean_rate
+from faceparity.results.audits import GroupScores, OverallScores
 
 
 def subject_scores(outcomes: Outcomes) -> pd.DataFrame:
-    """One row a subject. A subject who is never predicted has precision 0.
+    """A row for each subject with an image, by their number. A subject who is never predicted has precision 0.
 
     `mistaken_rate` is the share of other people's images that are named as this subject.
     """
@@ -23,15 +19,48 @@ def subject_scores(outcomes: Outcomes) -> pd.DataFrame:
     images = np.bincount(truth, minlength=subjects)
     hits = np.bincount(truth[truth == predicted], minlength=subjects)
     named = np.bincount(predicted[predicted >= 0], minlength=subjects)
-    return pd.DataFrame(
-        {
-            "images": images,
-            "precision": hits / np.maximum(named, 1),
-            "recall": hits / images,
-            "f1": 2 * hits / (images + named),
-            "mistaken_rate": (named - hits) / np.maximum(len(truth) - images, 1),
-        }
+    scores = {
+        "images": images,
+        "precision": hits / np.maximum(named, 1),
+        "recall": hits / np.maximum(images, 1),
+        "f1": 2 * hits / np.maximum(images + named, 1),
+        "mistaken_rate": (named - hits) / np.maximum(len(truth) - images, 1),
+    }
+    return pd.DataFrame(scores)[images > 0]
+
+
+def mean_scores(seeds: Sequence[Outcomes]) -> pd.DataFrame:
+    """`subject_scores`, averaged over several trainings."""
+    return pd.concat(map(subject_scores, seeds)).groupby(level=0).mean()
+
+
+def overall_scores(seeds: Sequence[Outcomes], scores: pd.DataFrame) -> OverallScores:
+    accuracies = [float(np.mean(outcomes.truth == outcomes.predicted)) for outcomes in seeds]
+    return OverallScores(
+        accuracy=float(np.mean(accuracies)),
+        **scores[["precision", "recall", "f1"]].mean(),
+        recall_interval=mean_rate(scores["recall"].to_numpy(), scores["images"].sum()).interval(),
+        subjects=len(scores),
+        images=round(scores["images"].sum()),
+        accuracy_by_seed=accuracies,
     )
+
+
+def group_scores(scores: pd.DataFrame, attribute: pd.Series) -> dict[str, GroupScores]:
+    """Each group's unweighted means over its tested subjects, with the subjects without a label last."""
+    columns = {name: scores[name].to_numpy() for name in scores}
+    rows = {}
+    for label, members in members_with_unknown(attribute.iloc[scores.index]).items():
+        if len(members):
+            images = columns["images"][members].sum()
+            rows[label] = GroupScores(
+                **{name: columns[name][members].mean() for name in ("precision", "recall", "f1", "mistaken_rate")},
+                subjects=len(members),
+                images=round(images),
+                prior=len(members) / len(scores),
+                recall_interval=mean_rate(columns["recall"][members], images).interval(),
+            )
+    return rows
 
 
 def parity_differences(outcomes: Outcomes, groups: np.ndarray) -> tuple[float, float]:
@@ -43,7 +72,8 @@ def parity_differences(outcomes: Outcomes, groups: np.ndarray) -> tuple[float, f
     0 when predictions ignore the image, and highest for a perfect model.
     """
     truth, predicted, subjects = outcomes
-    known = np.flatnonzero(groups >= 0)
+    images = np.bincount(truth, minlength=subjects)
+    known = np.flatnonzero((groups >= 0) & (images > 0))
     present, own = np.unique(groups[known], return_inverse=True)
     if len(present) < 2:
         return np.nan, np.nan
@@ -54,7 +84,7 @@ def parity_differences(outcomes: Outcomes, groups: np.ndarray) -> tuple[float, f
     cells = np.bincount(rows[counted] * subjects + predicted[counted], minlength=len(present) * subjects)
     named = cells.reshape(len(present), subjects)[:, known]
     group_images = np.bincount(rows[rows >= 0])[:, None]
-    images = np.bincount(truth, minlength=subjects)[known]
+    images = images[known]
     hits = np.bincount(truth[truth == predicted], minlength=subjects)[known]
 
     is_own = np.arange(len(present))[:, None] == own

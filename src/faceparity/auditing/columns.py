@@ -1,0 +1,120 @@
+"""A table's other columns: those that slice it, those that may account for a gap, and those that go unused."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from faceparity.errors import InputError, listing, suggestion
+from faceparity.tables.labels import one_spelling
+from faceparity.tables.reading import column_names, numbers
+from faceparity.tables.subjects import natural
+from faceparity.terms import UNKNOWN
+
+NEVER_POOLED = ("condition", "modality", "mask")
+MAX_SLICES = 100
+MOST_VALUES_UNASKED, MAX_VALUES, BANDS = 20, 100, 5
+# These follow from the recognizer's answer, so they would account for any gap.
+OUTCOME = re.compile(
+    r"(is_|other_)?(label|same|genuine|mated?|match(ed)?|correct|right|wrong|hit|error|decision|accepted|enrolled"
+    r"|confidence|rank|score|distance)"
+)
+SIDES = (("{}_a", "{}_b"), ("{}_1", "{}_2"), ("{}1", "{}2"), ("bio_ref_{}", "probe_{}"))
+
+
+@dataclass(frozen=True)
+class Columns:
+    slicing: dict[str, pd.Categorical]
+    levels: dict[str, np.ndarray]  # of the columns to adjust for: the number of each row's value
+    adjust: list[str]  # those, and attributes
+    unused: list[str]
+
+    def slices(self, kept: np.ndarray) -> Iterator[tuple[dict[str, str], np.ndarray]]:
+        """Each slice's values, and a flag for each of the `kept` rows that says whether it is in it."""
+        if not self.slicing:
+            yield {}, np.ones(np.count_nonzero(kept), dtype=bool)
+            return
+        grouped = pd.DataFrame(self.slicing)[kept].groupby(list(self.slicing), observed=True)
+        if grouped.ngroups > MAX_SLICES:
+            raise InputError(
+                f"{listing(self.slicing)} would make {grouped.ngroups:,} slices; the limit is {MAX_SLICES}."
+            )
+        number = grouped.ngroup().to_numpy()
+        for place, values in enumerate(grouped.size().index.to_frame().to_dict("records")):
+            yield values, number == place
+
+    @property
+    def notes(self) -> list[str]:
+        return [f"Columns not used: {listing(self.unused)}. See --by and --adjust."] if self.unused else []
+
+
+def sort_columns(
+    others: pd.DataFrame, attributes: Sequence[str], by: Sequence[str], adjust: Sequence[str] | None, paired: bool
+) -> Columns:
+    """`others` has the columns that are left once subjects and results are taken out."""
+    sources = _sources(list(others), paired)
+    wanted = [_known(name, list(sources), attributes, "--by") for name in by]
+    slicing = {name: _values(others, sources[name]) for name in sources if name in (*NEVER_POOLED, *wanted)}
+    if adjust is None:
+        candidates = [name for name in sources if name not in (*slicing, *attributes) and not OUTCOME.fullmatch(name)]
+        chosen = [*attributes, *(name for name in candidates if _has_few_values(others[sources[name]]))]
+    else:
+        chosen = list(dict.fromkeys(_known(name, [*attributes, *sources], (), "--adjust") for name in adjust))
+    chosen = [name for name in chosen if name in attributes or name not in slicing]
+    levels = {name: _levels(others, sources[name], name) for name in chosen if name not in attributes}
+    unused = [column for name, columns in sources.items() if name not in (*slicing, *levels) for column in columns]
+    return Columns(
+        {name: cells for name, cells in slicing.items() if len(cells.categories) > 1}, levels, chosen, unused
+    )
+
+
+def _sources(columns: list[str], paired: bool) -> dict[str, list[str]]:
+    """Each name, and the columns that it stands for: in a list of pairs, `pose` is `pose_a` with `pose_b`."""
+    sources = {name: [name] for name in columns}
+    for left, right in SIDES if paired else ():
+        for column in columns:
+            match = re.fullmatch(left.format("(.*[^_])"), column)
+            if match and match[1] not in sources and {column, right.format(match[1])} <= set(sources):
+                sources[match[1]] = sources.pop(column) + sources.pop(right.format(match[1]))
+    return sources
+
+
+def _known(given: str, names: list[str], attributes: Sequence[str], option: str) -> str:
+    (name,) = column_names([given])
+    if name in names:
+        return name
+    if name in attributes:
+        raise InputError(
+            f"{option} takes a column of the audited table, and {name} is an attribute: see `intersections`."
+        )
+    raise InputError(f"{option} {given}: there is no such column. {suggestion(name, names) if names else ''}".strip())
+
+
+def _has_few_values(cells: pd.DataFrame) -> bool:
+    return 1 < cells.nunique().max() <= MOST_VALUES_UNASKED
+
+
+def _values(table: pd.DataFrame, columns: list[str]) -> pd.Categorical:
+    """A column's values or, for the two sides of a pair, both in either order."""
+    cells = one_spelling(pd.concat([table[name].astype("str") for name in columns], ignore_index=True), columns[0])
+    cells = cells.fillna("").replace("", UNKNOWN)
+    names = sorted(cells.unique(), key=natural)
+    codes = pd.Index(names).get_indexer(cells).reshape(len(columns), -1)  # [sides, rows]
+    present, codes = np.unique(codes.min(axis=0) * len(names) + codes.max(axis=0), return_inverse=True)
+    labels = [" + ".join(dict.fromkeys(names[side] for side in divmod(both, len(names)))) for both in present]
+    return pd.Categorical(pd.Index(labels, dtype="str").take(codes), categories=list(dict.fromkeys(labels)))
+
+
+def _levels(table: pd.DataFrame, columns: list[str], name: str) -> np.ndarray:
+    """A measurement, such as yaw or quality, is cut into bands of equal counts."""
+    cells = table[columns]
+    measured = cells.apply(numbers) if cells.nunique().max() > MOST_VALUES_UNASKED else None
+    if measured is not None and (measured.notna() | (cells == "")).all(axis=None):
+        edges = np.nanquantile(measured, np.arange(1, BANDS) / BANDS)
+        cells = pd.DataFrame(np.where(measured.isna(), -1, np.searchsorted(edges, measured)), columns=columns)
+    values = _values(cells, columns)
+    if len(values.categories) > MAX_VALUES:
+        raise InputError(f"--adjust {name}: it has {len(values.categories):,} values, and the limit is {MAX_VALUES}.")
+    return values.codes

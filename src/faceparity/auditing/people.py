@@ -1,0 +1,85 @@
+"""Whom each row is about: subject IDs, or the names of images whose folder or stem is one."""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import PurePosixPath
+
+import numpy as np
+import pandas as pd
+
+from faceparity.errors import InputError, listing
+from faceparity.tables.subjects import one_spelling_each, subject_key
+
+MAX_DEPTH = 4
+SEPARATOR = re.compile(r"[_\-. ]")
+Reading = Callable[[str], str]  # from an image's name to a subject
+
+
+def _folder(name: str, up: int) -> str:
+    folders = name.replace("\\", "/").split("/")[:-1]
+    return folders[-up] if up <= len(folders) else ""
+
+
+def _stem(name: str) -> str:
+    file = PurePosixPath(name.replace("\\", "/"))
+    return file.stem if re.fullmatch(r"\.[A-Za-z][A-Za-z\d]{1,3}", file.suffix) else file.name
+
+
+def _stem_up_to(name: str, separator: int) -> str:
+    """The stem up to one of its separators, counted as list items are."""
+    stem = _stem(name)
+    places = [match.start() for match in SEPARATOR.finditer(stem)]
+    return stem[: places[separator]] if -len(places) <= separator < len(places) else ""
+
+
+READINGS: list[Reading] = [
+    str,
+    *(partial(_folder, up=up) for up in range(1, MAX_DEPTH + 1)),
+    _stem,
+    *(partial(_stem_up_to, separator=place) for place in (-1, 0, -2, 1, -3)),
+]
+
+
+def choose_reading(names: Sequence[str], labelled: Sequence[str], are_images: bool, source: str) -> Reading:
+    """The one way to read all these names as labelled subjects.
+
+    A trial's folder or an image's number can match a subject's ID by chance, but then matches few of them.
+    """
+    keys = {subject_key(subject) for subject in labelled}
+    if not are_images and all(subject_key(name) in keys for name in names):
+        return str
+    sample = list(pd.Series(names).sample(min(len(names), 5000), random_state=0))
+    found = [[subject_key(reading(name)) for name in sample] for reading in READINGS]
+    shares = [np.mean([key in keys for key in subjects]) for subjects in found]
+    if not are_images and (shares[0] > 0 or max(shares) < 0.5):
+        return str  # They are IDs, and those without a row are named later.
+    if max(shares) == 0:
+        raise InputError(
+            f"{source}: no image's folder or name matches a subject. Images look like {listing(names, 2)}, and "
+            f"subjects like {listing(labelled, 2)}. Add the columns subject_a and subject_b, or subject."
+        )
+    merits = [(len(keys.intersection(subjects)), share) for subjects, share in zip(found, shares, strict=True)]
+    best, *tied = (place for place, merit in enumerate(merits) if merit == max(merits))
+    for rival in tied:
+        for name, first, second in zip(sample, found[best], found[rival], strict=True):
+            if first != second:
+                raise InputError(f"{source}: {name} could be of subject {first} or {second}. Add columns of subjects.")
+    return READINGS[best]
+
+
+def subjects_in(columns: Sequence[pd.Series], reading: Reading, labelled: Sequence[str]) -> list[pd.Categorical]:
+    """The same columns as subjects, with one spelling for each person across all of them."""
+    factorized = [pd.factorize(column) for column in columns]
+    read = [[reading(name) or name for name in names] for _, names in factorized]
+    spelling = one_spelling_each((name for names in read for name in names), labelled)
+    subjects = []
+    for (codes, _), names in zip(factorized, read, strict=True):
+        merged, people = pd.factorize(pd.Index([spelling[name] for name in names], dtype="str"))
+        subjects.append(pd.Categorical.from_codes(merged[codes], people))
+    return subjects
+
+
+def numbered(subjects: pd.Categorical, people: pd.Index) -> np.ndarray:
+    """Each subject's position in `people`, or −1."""
+    return people.get_indexer(subjects.categories).astype(np.int32)[subjects.codes]

@@ -1,0 +1,155 @@
+"""What an audit is made from: errors counted by person, and false matches by couple of people.
+
+People are numbered by their row in the table of groups. A person may have no trial of some kind.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol
+
+import numpy as np
+import pandas as pd
+
+from faceparity.terms import UNKNOWN
+
+Levels = Mapping[str, np.ndarray]  # for each column of an image or pair, the number of each row's value
+
+
+def members_of(groups: pd.Series) -> dict[str, np.ndarray]:
+    """The positions of each group's subjects. Subjects without a label are in none."""
+    codes = groups.cat.codes.to_numpy()
+    return {label: np.flatnonzero(codes == code) for code, label in enumerate(groups.cat.categories)}
+
+
+def members_with_unknown(groups: pd.Series) -> dict[str, np.ndarray]:
+    return members_of(groups) | {UNKNOWN: np.flatnonzero(groups.isna())}
+
+
+def group_numbers(groups: pd.Series) -> np.ndarray:
+    """Each subject's group, from 1 up, and 0 without a label."""
+    return groups.cat.codes.to_numpy().astype(int) + 1
+
+
+class Outcomes(NamedTuple):
+    """Each image's subject and prediction as numbers from 0 to `subjects` − 1. Any other prediction is −1."""
+
+    truth: np.ndarray
+    predicted: np.ndarray
+    subjects: int
+
+
+class Tally(NamedTuple):
+    errors: np.ndarray
+    trials: np.ndarray
+
+
+@dataclass(frozen=True)
+class PersonErrors:
+    """Errors that each belong to one person: misses, false non-matches or failures to acquire."""
+
+    errors: np.ndarray  # [people]
+    trials: np.ndarray  # [people]
+    by_column: dict[str, Tally] = field(default_factory=dict)  # each [people, values of the column]
+
+    @classmethod
+    def count(
+        cls, person: np.ndarray, wrong: np.ndarray, people: int, columns: Levels, repeats: int = 1
+    ) -> "PersonErrors":
+        """From `repeats` rows for each trial, such as one for each training seed."""
+
+        def tally(cell: np.ndarray, width: int) -> Tally:
+            errors = np.bincount(cell, wrong, people * width).reshape(people, width)
+            trials = np.bincount(cell, minlength=people * width).reshape(people, width)
+            return Tally(errors / repeats, trials / repeats)
+
+        by_column = {}
+        for name, level in columns.items():
+            width = int(level.max(initial=0)) + 1
+            by_column[name] = tally(person.astype(np.int64) * width + level, width)
+        total = tally(person, 1)
+        return cls(total.errors[:, 0], total.trials[:, 0], by_column)
+
+
+class Exposure(NamedTuple):
+    """For each person, sums over the others of their own group that they were compared with. All are [people]."""
+
+    couples: np.ndarray
+    pairs: np.ndarray
+    squared_pairs: np.ndarray
+
+
+class Pairing(Protocol):
+    """Who was compared with whom. Billions of pairs can answer this without being listed."""
+
+    def exposure(self, groups: np.ndarray) -> Exposure: ...
+
+
+@dataclass(frozen=True)
+class FalseMatches:
+    """The couples of people with at least one false match, and the pairing that they arose in."""
+
+    first: np.ndarray  # [couples], as are the next three
+    second: np.ndarray
+    errors: np.ndarray
+    pairs: np.ndarray
+    pairing: Pairing
+    by_column: dict[str, list["FalseMatches"]] = field(default_factory=dict)  # the same for each value of a column
+
+
+class SortedScores(NamedTuple):
+    """Rising scores. Where impostor pairs are sampled, each score stands for `weights` of them."""
+
+    genuine: np.ndarray
+    impostor: np.ndarray
+    weights: np.ndarray | None = None
+
+
+class Threshold(NamedTuple):
+    value: float | None  # in the recognizer's own units; None for bare decisions
+    distances: bool = False
+    target_fmr: float | None = None
+
+
+@dataclass(frozen=True)
+class Matches:
+    threshold: Threshold
+    decided: bool  # False where the pairs were too few to set a threshold, so that no error is counted
+    genuine: PersonErrors
+    impostors: FalseMatches
+    scores_among: Callable[[np.ndarray], SortedScores] | None  # takes a flag for each person
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """All that is known about one slice."""
+
+    seeds: Sequence[Outcomes] = ()
+    misses: PersonErrors | None = None
+    matches: Matches | None = None
+    acquisition: PersonErrors | None = None
+    unscored_impostors: FalseMatches | None = None  # impostor pairs without a score, counted as false matches are
+    slice: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """An entry for each image and training seed."""
+
+    truth: np.ndarray
+    predicted: np.ndarray  # −1 for anything but a subject
+    seed: np.ndarray
+    people: int
+    columns: Levels
+
+    def where(self, keep: np.ndarray) -> "Predictions":
+        columns = {name: levels[keep] for name, levels in self.columns.items()}
+        return Predictions(self.truth[keep], self.predicted[keep], self.seed[keep], self.people, columns)
+
+    def by_seed(self) -> list[Outcomes]:
+        flags = (self.seed == seed for seed in np.unique(self.seed))
+        return [Outcomes(self.truth[own], self.predicted[own], self.people) for own in flags]
+
+    def evidence(self, values: dict[str, str]) -> Evidence:
+        seeds = self.by_seed()
+        misses = PersonErrors.count(self.truth, self.truth != self.predicted, self.people, self.columns, len(seeds))
+        return Evidence(seeds=seeds, misses=misses, slice=values)

@@ -1,0 +1,1 @@
+"""The field's measures, which describe a recognizer and decide no verdict."""

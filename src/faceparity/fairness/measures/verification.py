@@ -1,0 +1,73 @@
+"""Verification: false match and false non-match rates by group, at one threshold that all groups share."""
+
+import numpy as np
+import pandas as pd
+
+from faceparity.fairness.couples import CoupleRate, Sums, clump_size, sums_within
+from faceparity.fairness.evidence import Matches, SortedScores, group_numbers, members_with_unknown
+from faceparity.fairness.rates import pooled_rate
+from faceparity.results.audits import Curve, VerificationRates
+from faceparity.terms import MIN_EXPECTED_ERRORS
+
+DET_POINTS = 40
+
+
+def overall_rates(matches: Matches) -> VerificationRates:
+    people = len(matches.genuine.trials)
+    sums = sums_within(matches.impostors, np.zeros(people, dtype=int)).by_pair
+    return _rates(matches, sums, np.arange(people))
+
+
+def group_rates(matches: Matches, attribute: pd.Series) -> dict[str, VerificationRates]:
+    sums = sums_within(matches.impostors, group_numbers(attribute)).by_pair
+    rows = {label: _rates(matches, sums, members) for label, members in members_with_unknown(attribute).items()}
+    return {label: row for label, row in rows.items() if row.subjects}
+
+
+def _rates(matches: Matches, sums: Sums, members: np.ndarray) -> VerificationRates:
+    genuine = matches.genuine
+    mated = members[genuine.trials[members] > 0]
+    impostor_pairs = sums.w[members].sum() / 2
+    fmr = fnmr = eer = det = None
+    if matches.decided and len(mated):
+        fnmr = pooled_rate(genuine.errors[mated], genuine.trials[mated])
+    if matches.decided and impostor_pairs:
+        fmr = CoupleRate.of(sums.of(members), impostor_pairs).rate(clump_size(matches.impostors))
+    if matches.scores_among and len(mated) and impostor_pairs >= 2 * MIN_EXPECTED_ERRORS:
+        is_member = np.zeros(len(genuine.trials), dtype=bool)
+        is_member[members] = True
+        eer, det = trade_off(matches.scores_among(is_member))
+    return VerificationRates(
+        subjects=int(np.count_nonzero(genuine.trials[members] + sums.w[members])),
+        genuine_pairs=round(genuine.trials[members].sum()),
+        impostor_pairs=round(impostor_pairs),
+        fmr=fmr.value if fmr else None,
+        fmr_interval=fmr.interval() if fmr else None,
+        fnmr=fnmr.value if fnmr else None,
+        fnmr_interval=fnmr.interval() if fnmr else None,
+        eer=eer,
+        det=det,
+    )
+
+
+def trade_off(scores: SortedScores) -> tuple[float, Curve]:
+    """The equal error rate, and a DET curve that stops where the pairs no longer support it."""
+    genuine, impostor, weights = scores
+    # below[k] is the number of impostor pairs among the k lowest scores.
+    below = np.arange(len(impostor) + 1) if weights is None else np.concatenate([[0], np.cumsum(weights)])
+    pairs = below[-1]
+
+    def rates(thresholds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        false_matches = 1 - below[np.searchsorted(impostor, thresholds)] / pairs
+        return false_matches, np.searchsorted(genuine, thresholds) / len(genuine)
+
+    # The curve turns only at genuine scores, so the rates at and just above each describe all of it.
+    turns = np.unique(genuine)
+    steps = np.column_stack([turns, np.nextafter(turns, np.inf)]).ravel()
+    fmr, fnmr = rates(np.pad(steps, 1, constant_values=(-np.inf, np.inf)))
+    eer = float(np.interp(0, fnmr - fmr, fmr))
+
+    accepted = np.geomspace(MIN_EXPECTED_ERRORS, pairs, DET_POINTS).round()
+    places = np.unique(np.searchsorted(below, pairs - accepted).clip(max=len(impostor) - 1))[::-1]
+    fmr, fnmr = rates(impostor[places])
+    return eer, Curve(fmr=fmr.round(12).tolist(), fnmr=fnmr.round(8).tolist())

@@ -1,0 +1,1 @@
+"""Compare faces: from listed pairs, or from vectors, to counts of errors."""

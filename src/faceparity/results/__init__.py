@@ -1,0 +1,1 @@
+"""Typed results. Their field names are the keys of the documented JSON."""
