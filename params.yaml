@@ -14,12 +14,15 @@ validate:
 prepare:
   size: 32
   crop: false  # true for whole frames, false for images that are already face crops
+  detector: dlib  # or yunet, or a YuNet file
   train_fraction: 0.1
   noise: 0  # sigma of Gaussian noise; the paper's variant uses 10
   mask_style: surgical
   max_lost: 0.05  # stop when a larger share of a condition's images is unusable
 
-# Each recipe runs in every condition. For a pretrained network, add this line:
+# Each recipe runs in every condition. Others to add:
+#   dlib: {model: dlib}
+#   vendor: {model: onnx, path: models/arcface.onnx}
 #   strong: {model: strong, split: trial}
 recipes:
   cnn2: {model: cnn2, split: paper}
@@ -27,7 +30,7 @@ recipes:
   cnn3_trial: {model: cnn3, split: trial}
 
 evaluate:
-  tolerance: 0.05  # a recall gap shown to be under this is within_tolerance
+  tolerance: 0.05  # a gap in misses shown to be under this is within_tolerance
   fmr: 0.001  # overall false match rate that sets the verification threshold
 
 compute:

@@ -3,6 +3,8 @@ import shutil
 import pytest
 from helpers import SHARED, Study
 
+from faceparity.faces.detectors import DetectorChoice
+
 
 @pytest.fixture(scope="session")
 def shared():
@@ -31,3 +33,14 @@ def finished(tmp_path_factory):
 def done(finished, tmp_path):
     """A copy of the finished study, to change freely."""
     return Study(shutil.copytree(finished.root, tmp_path / "copied study", symlinks=True))
+
+
+@pytest.fixture(scope="session")
+def models(shared):
+    """Real YuNet and SFace files."""
+    return shared.parent / "models"
+
+
+@pytest.fixture(scope="session", params=["dlib", "yunet"])
+def detector(request, models):
+    return DetectorChoice.named("dlib" if request.param == "dlib" else models / "yunet.onnx").load()

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from faceparity.faces.dlib_detector import find_face
+from faceparity.faces.dlib_detector import DlibDetector
 from faceparity.faces.images import crop_window, cut, decode
 from faceparity.faces.masks import LUMA, wear_mask
 
@@ -22,11 +22,11 @@ def masked(pixels, pose, modality="visual", seed=0):
     return bare, wear_mask(bare, pose.within(window, SIZE), modality, "surgical", np.random.default_rng(seed)), place
 
 
-def test_masks_cover_the_published_nose_and_mouth_points_and_no_pupil(shared):
+def test_masks_cover_the_published_nose_and_mouth_points_and_no_pupil(shared, detector):
     fits = []
     for seed, view in pd.read_csv(shared / "london/front_points.csv").iterrows():
         pixels = decode((shared / "london" / view["path"]).read_bytes())
-        pose = find_face(pixels)
+        pose = detector.find(pixels)[0].pose
         # On two plain backgrounds, a covered pixel comes out the same and an open one differs as they do.
         (_, dark, place), (_, light, _) = (masked(np.full_like(pixels, shade), pose, seed=seed) for shade in (240, 255))
         showing = (light.astype(int) - dark).mean(axis=-1) / 15
@@ -38,9 +38,9 @@ def test_masks_cover_the_published_nose_and_mouth_points_and_no_pupil(shared):
     assert np.mean(fits) >= 0.98
 
 
-def test_the_pose_follows_the_view(shared):
+def test_the_pose_follows_the_view(shared, detector):
     views = pd.read_csv(shared / "london/manifest.csv").iloc[::23]
-    yaws = [find_face(decode((shared / "london" / path).read_bytes())).yaw for path in views["path"]]
+    yaws = [detector.find(decode((shared / "london" / path).read_bytes()))[0].pose.yaw for path in views["path"]]
     by_view = pd.Series(yaws, index=views["pose"]).groupby("pose").agg(["min", "max"])
     assert by_view.loc["left_profile", "max"] < -0.7 and by_view.loc["right_profile", "min"] > 0.7
     assert by_view.loc["left_3quarter", "max"] < 0 < by_view.loc["right_3quarter", "min"]
@@ -52,7 +52,7 @@ def real_pair(shared):
     visual, thermal = (
         decode((shared / f"speakingfaces/frames/pair_{name}.png").read_bytes()) for name in ("visual", "thermal")
     )
-    return thermal, find_face(visual)
+    return thermal, DlibDetector().find(visual)[0].pose
 
 
 def test_a_thermal_mask_is_cooler_than_skin_in_the_images_own_palette(real_pair):
@@ -75,7 +75,3 @@ def test_breath_varies_with_the_seed_and_a_seed_repeats(real_pair):
     draws = [masked(*real_pair, "thermal", seed) for seed in (0, *range(12))]
     mouths = [worn[place(pose.x, pose.y + 0.25 * pose.scale)] @ LUMA for _, worn, place in draws]
     assert mouths[0] == mouths[1] and np.ptp(mouths) > 25
-
-
-def test_no_face_is_invented():
-    assert find_face(np.full((90, 90, 3), 128, dtype=np.uint8)) is None

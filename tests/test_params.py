@@ -17,6 +17,13 @@ TEXT = (REPOSITORY / "params.yaml").read_text()
         ("[25, 31, 36]", "[31, 25]", "edges must rise"),
         ("model: cnn2", "model: cnn2, balance_by: age", "balance_by needs balance"),
         ("  cnn2: {", "  my net: {", "cannot be 'my net'"),
+        ("model: cnn2, split: paper", "model: sfase", "recipes.cnn2: model cannot be 'sfase'. Did you mean 'sface'"),
+        ("model: cnn2", "model: dlib", "recipes.cnn2: unknown key 'split'"),
+        ("model: cnn2, split: paper", "model: dlib, mean: 0, std: 1", "model: dlib takes no mean"),
+        ("model: cnn2, split: paper", "model: onnx", "needs the file"),
+        ("model: cnn2, split: paper", "model: python, path: mine.py", "mine.py:embed"),
+        ("model: cnn2, split: paper", "model: sface, threshold: 36", "cosine, between -1 and 1"),
+        ("model: cnn2, split: paper", "model: sface, mean: 127", "both mean and std"),
         ("seed: 0", "seed: 0\nseed: 1", "not valid YAML"),
     ],
 )

@@ -2,12 +2,19 @@
 
 import json
 
+import numpy as np
 import pandas as pd
 import pytest
+import timm
+from helpers import write
 from huggingface_hub import snapshot_download
+from timm.models._hub import save_for_hf
 
 from faceparity import InputError
-from faceparity.recognizers.trained.networks import Architecture, build_network
+from faceparity.recognizers.trained.device import pick_device
+from faceparity.recognizers.trained.inference import Predictor, load_predictor
+from faceparity.recognizers.trained.networks import Architecture, backbone_name, build_network, save_tensors
+from faceparity.recognizers.trained.training import Schedule, TrainingSet, train
 
 BACKBONE = "resnet18.a1_in1k"
 RUN = "strong-visual-unmasked"
@@ -44,3 +51,25 @@ def test_a_backbone_from_a_folder_learns_masks_and_refuses_strangers(shared, stu
 def test_an_unknown_backbone_is_explained():
     with pytest.raises(InputError, match="backbone 'resnet19' cannot be loaded"):
         build_network(Architecture("strong", 2, "resnet19"))
+
+
+@pytest.mark.parametrize(
+    "name", ["vit_tiny_patch16_224", "vit_small_patch14_dinov2", "swin_tiny_patch4_window7_224", "mixer_s32_224"]
+)
+def test_a_transformer_from_a_folder_trains_and_loads_without_it(tmp_path, name):
+    save_for_hf(timm.create_model(name), tmp_path / "folder", safe_serialization=True)
+    network, device = build_network(Architecture("strong", 2, str(tmp_path / "folder"), 96)), pick_device("cpu")
+    pixels = np.random.default_rng(0).integers(256, size=(4, 48, 48, 3), dtype=np.uint8)
+    data = TrainingSet.plain(pixels, np.arange(4), np.array([0, 0, 1, 1]))
+    before = next(network.backbone.parameters()).clone()
+    train(network, data, Schedule(epochs=1, batch_size=4), device, 0)
+    assert not next(network.backbone.parameters()).equal(before)
+    save_tensors(network.state_dict(), tmp_path / "weights")
+    loaded = load_predictor(Architecture("strong", 2, backbone_name(network), 96), tmp_path / "weights", "cpu")
+    np.testing.assert_allclose(loaded.embed(pixels), Predictor(network, device).embed(pixels))
+
+
+def test_a_folder_in_another_librarys_format_is_explained(tmp_path):
+    write(tmp_path / "config.json", '{"architectures": ["Dinov2Model"], "model_type": "dinov2"}')
+    with pytest.raises(InputError, match="not in timm's format"):
+        build_network(Architecture("strong", 2, str(tmp_path)))

@@ -55,7 +55,7 @@ def test_holm_agrees_with_statsmodels():
 
 def test_the_number_of_permutations_is_no_floor():
     assert gender_result(np.zeros(1200), np.ones(1200))["p_value"] < 1e-100
-    women, men = np.tile([0.8, 0.85, 0.9, 0.95], (2, 300)) + [[0], [0.05]]
+    women, men = np.tile([0.8, 0.85, 0.9, 0.95], (2, 300)) + np.array([[0], [0.05]])
     assert gender_result(women, men)["p_value"] < 1e-20
 
 

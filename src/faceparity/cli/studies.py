@@ -13,7 +13,14 @@ from faceparity.cli.console import say
 
 app = typer.Typer()
 
-Size = Annotated[int, Option(min=16, max=1024, help="Side of the face crops, in pixels.")]
+Size = Annotated[int | None, Option(min=16, max=1024, help="Side of the crops that networks train on. [default: 256]")]
+Models = Annotated[
+    list[str] | None,
+    Option("--model", metavar="NAME|FILE", help="Audit dlib, sface, an ONNX file or FILE.py:FUNCTION. Repeatable."),
+]
+Detector = Annotated[
+    str | None, Option(metavar="NAME|FILE", help="yunet, dlib or a YuNet file. [default: yunet if the hub serves it]")
+]
 Only = Annotated[str | None, Option(help="Subjects to take, as in 1-80,103. [default: all; 80 of SpeakingFaces]")]
 Frames = Annotated[int | None, Option(min=2, help="Most frames a subject. [default: all; 531 of SpeakingFaces]")]
 Attributes = Annotated[list[str] | None, Option("--attribute", help="Another label column to audit by. Repeatable.")]
@@ -59,11 +66,15 @@ def demo(
         say([NEXT])
 
 
-@app.command("import", epilog="Example: faceparity import faces/manifest.csv --subjects faces/subjects.csv --size 128")
+@app.command(
+    "import", epilog="Example: faceparity import ~/faces --subjects labels.csv --model arcface.onnx --model dlib"
+)
 def import_(
     source: Annotated[Path, Argument(help="A dataset's folder or zip, or a manifest.")],
     subjects: Annotated[Path, Option(help="Labels: CSV, TSV or xlsx, with a row for each subject.")],
-    size: Size = 256,
+    models: Models = None,
+    detector: Detector = None,
+    size: Size = None,
     only: Only = None,
     frames: Frames = None,
     crop: Annotated[bool | None, Option(help="Whether the images need cropping. [default: look at them]")] = None,
@@ -75,7 +86,7 @@ def import_(
     from faceparity.study.ingest.importing import ImportOptions, import_dataset
 
     source, subjects = source.absolute(), subjects.absolute()
-    options = ImportOptions(size, only, frames, crop, attributes or (), replace)
+    options = ImportOptions(size, only, frames, crop, attributes or (), replace, models or (), detector, Path.cwd())
     say([*import_dataset(Study.here(), source, subjects, options), NEXT])
 
 
@@ -83,7 +94,9 @@ def import_(
 def fetch(
     dataset: Published,
     subjects: Annotated[Path | None, Option(help="Labels to use in place of the published ones.")] = None,
-    size: Size = 256,
+    models: Models = None,
+    detector: Detector = None,
+    size: Size = None,
     only: Only = None,
     frames: Frames = None,
     attributes: Attributes = None,
@@ -100,12 +113,19 @@ def fetch(
         if not yes:
             typer.confirm("Download it? (--yes skips this question)", default=True, abort=True)
 
-    labels, options = (
-        subjects and subjects.absolute(),
-        ImportOptions(size, only, frames, True, attributes or (), replace),
-    )
+    labels = subjects and subjects.absolute()
+    options = ImportOptions(size, only, frames, True, attributes or (), replace, models or (), detector, Path.cwd())
     download = fetching.fetch_sf_tl54 if dataset is Published.sftl54 else fetching.fetch_speaking_faces
     say([*download(Study.here(), labels, options, confirm), NEXT])
+
+
+@app.command(epilog="Example: git commit --all --message 'Before the upgrade' && faceparity upgrade")
+def upgrade() -> None:
+    """Migrate a study from an earlier release, without training again."""
+    from faceparity.study.folder import Study
+    from faceparity.study.upgrade import upgrade
+
+    say(upgrade(Study.here(any_format=True)))
 
 
 @app.command(epilog="Example: faceparity ui --port 5001")
@@ -119,17 +139,17 @@ def ui(port: Annotated[int, Option(min=1, max=65535, help="The loopback port to 
         if sys.stdout.isatty():
             typer.launch(address)
 
-    serve_ui(Study.here().home, port, show)
+    serve_ui(Study.here(any_format=True).home, port, show)
 
 
 @app.command(epilog="Example: set compute.cluster to auto in params.yaml, then run faceparity sweep")
 def sweep() -> None:
     """Run the study with its trainings spread over a Ray cluster."""
     from faceparity.study.folder import Study
-    from faceparity.study.stages import train
+    from faceparity.study.runs import training
     from faceparity.study.tools import dvc
 
     study = Study.here()
     dvc(study.root, "repro", "prepare")
-    say(train.sweep(study))
+    say(training.sweep(study))
     dvc(study.root, "repro")

@@ -4,7 +4,7 @@ import pandas as pd
 
 from faceparity.datasets.sources import Source
 from faceparity.errors import InputError
-from faceparity.faces.dlib_detector import find_face_in_crop
+from faceparity.faces.detection import Detector, find_in_crop
 from faceparity.faces.images import decode
 
 PROBES = 12
@@ -13,7 +13,7 @@ SMALLEST_IN_CROP = 0.62
 SMALLEST_FRAME = 100
 
 
-def holds_whole_frames(manifest: pd.DataFrame, source: Source) -> bool:
+def holds_whole_frames(manifest: pd.DataFrame, source: Source, detector: Detector) -> bool:
     """Whole frames have boxes, or visual faces that leave most of the image empty."""
     if (manifest["box"] != "").any():
         return True
@@ -25,7 +25,7 @@ def holds_whole_frames(manifest: pd.DataFrame, source: Source) -> bool:
         except InputError:
             continue  # `prepare` reports it.
         side = max(pixels.shape[:2])
-        pose = find_face_in_crop(pixels) if side >= SMALLEST_FRAME else None
+        faces = find_in_crop(detector, pixels) if side >= SMALLEST_FRAME else []
         # A large image with no face in it is no crop: cropping then reports it, where keeping it whole would not.
-        votes.append(pose.box.side < SMALLEST_IN_CROP * side if pose else side > 4 * SMALLEST_FRAME)
-    return sum(votes) > len(votes) / 2
+        votes.append(faces[0].pose.box.side < SMALLEST_IN_CROP * side if faces else side > 4 * SMALLEST_FRAME)
+    return bool(sum(votes) > len(votes) / 2)

@@ -1,20 +1,22 @@
-"""Find the face in a visual image, with dlib's public-domain (CC0) detectors and five-point landmarks."""
+"""dlib's public-domain (CC0) detectors and five-point landmarks."""
 
 import math
 from functools import cache
-from importlib.metadata import distribution
 from typing import Any
 
 import cv2
 import dlib
 import numpy as np
 
+from faceparity.faces.detection import OFF_CENTRE, Face, distance_from_middle, prominence
 from faceparity.faces.head import Pose
 from faceparity.faces.images import Box, crop_window, cut, resize
+from faceparity.weights import installed_dlib_model
 
-# The detectors miss faces under about 80 pixels, so larger copies follow when a small one shows none.
-FAST_SIDES = (240, 480)
+# The shorter side of each copy that is searched. The detectors miss faces under about 80 pixels.
+FAST_SIDES = (240, 480, 1200, 3000)
 THOROUGH_SIDES = (216, 320, 480)
+MOST_ENLARGEMENT = 2
 MIN_FAST_SCORE = 0.3
 PROFILE_YAW = 1.4
 PROFILE_OFFSET = 0.14
@@ -30,38 +32,41 @@ def _fast_detector() -> Any:
 
 @cache
 def _model(kind: type, name: str) -> Any:
-    # Importing the package itself needs pkg_resources, which setuptools no longer ships.
-    return kind(str(distribution("face_recognition_models").locate_file(f"face_recognition_models/models/{name}")))
+    return kind(installed_dlib_model(name))
 
 
-def find_face(pixels: np.ndarray) -> Pose | None:
-    """The pose of the largest face. A fast detector takes frontal faces, and a slow one profiles and masks."""
-    fast = _fast_pose(pixels, FAST_SIDES[0])
-    if fast and abs(fast.roll) < MAX_FAST_ROLL:
-        return fast
-    for side in THOROUGH_SIDES:
-        small, zoom = _scaled(pixels, side)
-        found = _model(dlib.cnn_face_detection_model_v1, "mmod_human_face_detector.dat")(small, 0)
-        if box := _largest([face.rect for face in found], zoom):
-            return _profile(pixels, box) or pose_in(pixels, box)
-        if side == THOROUGH_SIDES[0] and (fast := fast or _fast_pose(pixels, FAST_SIDES[1])):
+class DlibDetector:
+    """A fast detector takes frontal faces, and a slow one profiles and masks."""
+
+    def find(self, pixels: np.ndarray) -> list[Face]:
+        fast = _fast_faces(pixels, FAST_SIDES[0])
+        is_upright = fast and abs(fast[0].pose.roll) < MAX_FAST_ROLL
+        if is_upright and distance_from_middle(fast[0].box, pixels) <= OFF_CENTRE:
             return fast
-    return None
+        if is_upright:  # It may be a bystander's, beside a face that is turned away or small.
+            return _together(
+                pixels, fast, _fast_faces(pixels, FAST_SIDES[1]), _thorough_faces(pixels, THOROUGH_SIDES[0])
+            )
+        faces = _thorough_faces(pixels, THOROUGH_SIDES[0]) or fast or _fast_faces(pixels, FAST_SIDES[1])
+        for side in THOROUGH_SIDES[1:]:
+            faces = faces or _thorough_faces(pixels, side)
+        for side in FAST_SIDES[2:]:
+            if side <= MOST_ENLARGEMENT * min(pixels.shape[:2]):
+                faces = faces or _fast_faces(pixels, side)
+        return faces
 
 
-def find_face_in_crop(pixels: np.ndarray) -> Pose | None:
-    """As `find_face`, with the border that the detectors need round a face that fills its image."""
-    border = max(pixels.shape[:2]) // 3
-    pose = find_face(np.pad(pixels, ((border, border), (border, border), (0, 0)), mode="edge"))
-    return pose._replace(x=pose.x - border, y=pose.y - border) if pose else None
+def five_points(pixels: np.ndarray, box: Box) -> Any:
+    """dlib's landmarks: each eye's two corners, and the base of the nose."""
+    predictor = _model(dlib.shape_predictor, "shape_predictor_5_face_landmarks.dat")
+    return predictor(np.ascontiguousarray(pixels), dlib.rectangle(*map(round, box)))
 
 
-def pose_in(pixels: np.ndarray, box: Box) -> Pose:
+def face_in(pixels: np.ndarray, box: Box, score: float = 1.0) -> Face:
     """Fit landmarks to the face in a box."""
-    landmarks = _model(dlib.shape_predictor, "shape_predictor_5_face_landmarks.dat")
-    shape = landmarks(np.ascontiguousarray(pixels), dlib.rectangle(*map(round, box)))
-    points = np.array([(point.x, point.y) for point in shape.parts()], dtype=float)
-    return Pose.from_landmarks(np.array([points[:2].mean(axis=0), points[2:4].mean(axis=0), points[4]]))
+    points = np.array([(point.x, point.y) for point in five_points(pixels, box).parts()], dtype=float)
+    eyes = np.array([points[:2].mean(axis=0), points[2:4].mean(axis=0)])
+    return Face.posed(box, Pose.from_landmarks(np.vstack([eyes, points[4]])), eyes, score)
 
 
 def _scaled(pixels: np.ndarray, side: int) -> tuple[np.ndarray, float]:
@@ -70,17 +75,36 @@ def _scaled(pixels: np.ndarray, side: int) -> tuple[np.ndarray, float]:
     return resize(pixels, max(round(width * zoom), 80), max(round(height * zoom), 80)), zoom
 
 
-def _fast_pose(pixels: np.ndarray, side: int) -> Pose | None:
+def _box(rectangle: Any, zoom: float) -> Box:
+    return Box(rectangle.left() / zoom, rectangle.top() / zoom, rectangle.right() / zoom, rectangle.bottom() / zoom)
+
+
+def _fast_faces(pixels: np.ndarray, side: int) -> list[Face]:
     small, zoom = _scaled(pixels, side)
-    box = _largest(_fast_detector().run(small, 0, MIN_FAST_SCORE)[0], zoom)
-    return pose_in(pixels, box) if box else None
+    rectangles, scores, _ = _fast_detector().run(small, 0, MIN_FAST_SCORE)
+    return _together(
+        pixels, [face_in(pixels, _box(found, zoom), score) for found, score in zip(rectangles, scores, strict=True)]
+    )
 
 
-def _largest(rectangles: Any, zoom: float) -> Box | None:
-    if not rectangles:
-        return None
-    best = max(rectangles, key=lambda rectangle: rectangle.area())
-    return Box(best.left() / zoom, best.top() / zoom, best.right() / zoom, best.bottom() / zoom)
+def _thorough_faces(pixels: np.ndarray, side: int) -> list[Face]:
+    small, zoom = _scaled(pixels, side)
+    faces = []
+    for found in _model(dlib.cnn_face_detection_model_v1, "mmod_human_face_detector.dat")(small, 0):
+        box = _box(found.rect, zoom)
+        profile = _profile(pixels, box)
+        faces.append(
+            Face.posed(box, profile, score=found.confidence) if profile else face_in(pixels, box, found.confidence)
+        )
+    return _together(pixels, faces)
+
+
+def _together(pixels: np.ndarray, *searches: list[Face]) -> list[Face]:
+    """Each face once, as the first search to find it saw it, and the most prominent first."""
+    faces: list[Face] = []
+    for search in searches:
+        faces += [face for face in search if not any(known.box.holds(*face.box.centre) for known in faces)]
+    return sorted(faces, key=lambda face: -prominence(face.box, pixels))
 
 
 def _profile(pixels: np.ndarray, box: Box) -> Pose | None:

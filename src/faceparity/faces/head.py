@@ -4,6 +4,7 @@ Lengths are in eye distances, with y pointing down from the base of the nose. Ea
 so the point of the surface behind each pixel has a closed form.
 """
 
+import cmath
 import math
 from typing import NamedTuple
 
@@ -16,6 +17,11 @@ EYE_HEIGHT = 0.7
 EYE_SETBACK = 0.42
 CHIN = 1.1
 FACE_BOX_SIDE = 3.0
+# The five landmarks as across, down and forward from the base of the nose, about as on the London set's views
+LANDMARKS = np.array(
+    [(-0.53, -0.76, -0.23), (0.53, -0.76, -0.23), (0, -0.18, 0.24), (-0.44, 0.32, -0.2), (0.44, 0.32, -0.2)]
+)
+EYES_TO_MOUTH = 1.08
 
 
 class Pose(NamedTuple):
@@ -43,6 +49,21 @@ class Pose(NamedTuple):
         return cls(*map(float, (*points[2], scale, yaw, roll, chin)))
 
     @classmethod
+    def from_five_landmarks(cls, points: np.ndarray) -> "Pose":
+        """Fit the eyes, the nose's tip and the mouth's corners. The line from eyes to mouth holds in profile too."""
+        left_eye, right_eye, tip, left_corner, right_corner = points @ (1, 1j)
+        eyes, mouth = (left_eye + right_eye) / 2, (left_corner + right_corner) / 2
+        length = max(abs(mouth - eyes), 1.0)
+        # The direction of the face's own x axis. Eyes that are far apart tell it better than the mouth does.
+        across = (mouth - eyes) / 1j + 2 * (right_eye - left_eye) * min(1, abs(right_eye - left_eye) / length) ** 2
+        roll = cmath.phase(across)
+        tip, span = ((point * cmath.rect(1, -roll)).real for point in (tip - (eyes + mouth) / 2, right_eye - left_eye))
+        yaw = float(np.clip(math.atan2(2 * tip, abs(span)), -1.4, 1.4))
+        centred = cls(0, 0, length / EYES_TO_MOUTH, yaw, roll)
+        x, y = (points - centred.landmarks()).mean(axis=0)
+        return centred._replace(x=float(x), y=float(y))
+
+    @classmethod
     def from_box(cls, box: Box) -> "Pose":
         """Assume a frontal face that fills the box from forehead to chin."""
         x, y = box.centre
@@ -60,6 +81,25 @@ class Pose(NamedTuple):
         return self._replace(
             x=(self.x - window.x0) * wide, y=(self.y - window.y0) * tall, scale=self.scale * math.sqrt(wide * tall)
         )
+
+    def out_of(self, window: Box, size: int) -> "Pose":
+        """The reverse of `within`."""
+        wide, tall = (window.x1 - window.x0) / size, (window.y1 - window.y0) / size
+        return self._replace(
+            x=self.x * wide + window.x0, y=self.y * tall + window.y0, scale=self.scale * math.sqrt(wide * tall)
+        )
+
+    def moved(self, turn: complex, shift: complex) -> "Pose":
+        """The same pose after each point z of the image goes to turn × z + shift."""
+        nose = turn * complex(self.x, self.y) + shift
+        return self._replace(x=nose.real, y=nose.imag, scale=self.scale * abs(turn), roll=self.roll + cmath.phase(turn))
+
+    def landmarks(self) -> np.ndarray:
+        """[5, 2]: where an average head in this pose has its five landmarks."""
+        across, down, forward = LANDMARKS.T
+        flat = across * math.cos(self.yaw) + forward * math.sin(self.yaw) + 1j * down
+        points = cmath.rect(self.scale, self.roll) * flat + complex(self.x, self.y)
+        return np.column_stack([points.real, points.imag])
 
     def grid(self, size: int) -> tuple[np.ndarray, np.ndarray]:
         """For each pixel of a square image: its distance across from the head's axis, and down from the nose."""

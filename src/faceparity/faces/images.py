@@ -1,6 +1,7 @@
 """Turn an image file into RGB pixels, and pixels into the square that a network sees."""
 
 import io
+import math
 import warnings
 from typing import NamedTuple
 
@@ -34,6 +35,13 @@ class Box(NamedTuple):
     @classmethod
     def square(cls, x: float, y: float, side: float) -> "Box":
         return cls(x - side / 2, y - side / 2, x + side / 2, y + side / 2)
+
+    def squared(self) -> "Box":
+        """The square of the same area."""
+        return self.square(*self.centre, math.sqrt((self.x1 - self.x0) * (self.y1 - self.y0)))
+
+    def holds(self, x: float, y: float) -> bool:
+        return self.x0 <= x <= self.x1 and self.y0 <= y <= self.y1
 
     def fits(self, pixels: np.ndarray) -> bool:
         """Whether this could be a face in the image. It may hang over an edge, as detectors' boxes do."""

@@ -1,6 +1,6 @@
 """Short forms of a run's result, for MLflow and DVC."""
 
-from faceparity.files import Json, slug
+from faceparity.files import slug
 from faceparity.reporting import wording
 from faceparity.reporting.tables.audits import errors
 from faceparity.reporting.tables.formats import as_markdown
@@ -8,6 +8,7 @@ from faceparity.reporting.verdicts import audit_sentences, headline
 from faceparity.reporting.views import View
 from faceparity.reporting.wording import markdown, percent
 from faceparity.results.studies import RunResult
+from faceparity.serving.card import ModelCard
 
 
 def run_metrics(result: RunResult) -> dict[str, float | None]:
@@ -36,9 +37,9 @@ def run_description(result: RunResult) -> str:
     return markdown(" ".join(lines)) + "\n\n" + "".join(f"- {markdown(line)}\n" for line in audit_sentences(result))
 
 
-def model_card(result: RunResult, card: Json, dataset: str) -> str:
-    takes = "whole frames" if card["crop"] else "face crops"
-    strangers = "names every face as one of them" if card["threshold"] is None else "answers null for other faces"
+def model_card(result: RunResult, card: ModelCard, dataset: str) -> str:
+    takes = "whole frames" if card.crop else "face crops"
+    strangers = "names every face as one of them" if card.threshold is None else "answers null for other faces"
     faces = f"{result.mask} faces from {markdown(dataset)}"
     if result.is_pretrained:
         kind, made = (
@@ -46,11 +47,11 @@ def model_card(result: RunResult, card: Json, dataset: str) -> str:
             f"holds a vector of each of {result.overall.training_images:,} {faces}",
         )
     else:
-        kind, made = "network", f"was trained on {faces} at {card['size']} pixels"
+        kind, made = "network", f"was trained on {faces} at {card.size} pixels"
     return "\n".join(
         [
             f"# faceparity-{markdown(result.run)}\n",
-            f"A `{card['model']}` {kind} that identifies {len(card['subjects'])} people, and {strangers}. It takes "
+            f"A `{card.model}` {kind} that identifies {len(card.subjects)} people, and {strangers}. It takes "
             f"{result.modality} {takes}, and {made}. It is for research: nothing here shows how it does on other "
             "people or cameras.\n",
             f"Expected calibration error: {percent(result.serving.calibration_error)} points.\n",

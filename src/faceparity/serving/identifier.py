@@ -1,7 +1,6 @@
-"""Identify faces with a stored model, cropping and scaling them as `prepare` did."""
+"""Identify faces with a stored model, finding and framing them as its study did."""
 
 from collections.abc import Sequence
-from dataclasses import fields
 from pathlib import Path
 from threading import Lock
 from typing import NamedTuple
@@ -9,14 +8,15 @@ from typing import NamedTuple
 import numpy as np
 
 from faceparity.errors import InputError
-from faceparity.faces.dlib_detector import find_face
+from faceparity.faces.alignment import align
+from faceparity.faces.detection import Face, find_in_crop
+from faceparity.faces.dlib_detector import face_in
+from faceparity.faces.head import Pose
 from faceparity.faces.images import Box, crop_window, cut, decode
-from faceparity.files import Json, read_record
-from faceparity.recognizers.trained.calibration import probabilities
-from faceparity.recognizers.trained.device import pick_device
-from faceparity.recognizers.trained.inference import Predictor
-from faceparity.recognizers.trained.networks import Architecture, load_network
-from faceparity.serving.card import CARD, WEIGHTS, ModelCard
+from faceparity.files import Json
+from faceparity.recognizers.specs import Spec
+from faceparity.serving.card import ModelCard
+from faceparity.serving.stored import load_scorer, stored_detector
 
 CANDIDATES = 5
 ASPECT_SLACK = 1.2
@@ -30,40 +30,50 @@ class Query(NamedTuple):
 
 
 class Identifier:
-    def __init__(self, folder: Path) -> None:
-        record = read_record(folder / CARD)
-        self.card = card = ModelCard(**{field.name: record[field.name] for field in fields(ModelCard)})
-        architecture = Architecture(card.model, len(card.subjects), card.backbone, card.network_size)
-        self.predictor = Predictor(load_network(architecture, folder / WEIGHTS), pick_device())
-        # dlib's detectors are not thread-safe, and the network already uses every core.
+    def __init__(self, folder: Path, device: str = "auto") -> None:
+        self.card = ModelCard.read(folder)
+        self.framing = Spec(**self.card.recognizer).framing if self.card.recognizer else None
+        self.scores = load_scorer(self.card, folder, device)
+        self.detector = stored_detector(folder).load()
+        # The detectors are not thread-safe, and the model already uses every core.
         self.turn = Lock()
 
     def identify(self, queries: Sequence[Query]) -> list[Json]:
         with self.turn:
-            logits = self.predictor.logits(np.stack([self._crop(query) for query in queries]))
+            scores = self.scores(np.stack([self._framed(query) for query in queries]))
         answers = []
-        rankings = np.argsort(-logits, kind="stable")[:, :CANDIDATES]
-        confidences = probabilities(logits, self.card.temperature)
-        for ranked, chances, enrolled in zip(rankings, confidences, self.card.accepts(logits), strict=True):
+        rankings = np.argsort(-scores, kind="stable")[:, :CANDIDATES]
+        for ranked, chances, enrolled in zip(
+            rankings, self.card.confidences(scores), self.card.accepts(scores), strict=True
+        ):
             candidates = [{"subject": self.card.subjects[at], "confidence": float(chances[at])} for at in ranked]
             answers.append({**(candidates[0] if enrolled else dict.fromkeys(candidates[0])), "candidates": candidates})
         return answers
 
-    def _crop(self, query: Query) -> np.ndarray:
+    def _framed(self, query: Query) -> np.ndarray:
         try:
             pixels = decode(query.content)
-            return cut(pixels, crop_window(pixels, self._face(pixels, query)), self.card.size)
+            face = self._face(pixels, query)
         except InputError as error:
             raise InputError(f"{query.name}: {error}.") from None
+        is_thermal = self.card.modality == "thermal"
+        if self.framing is None:
+            box = None if face is None else face.box if query.box else face.pose.box
+            return cut(pixels, crop_window(pixels, box), self.card.size)
+        if face is None and not is_thermal:
+            face = next(iter(find_in_crop(self.detector, pixels)), None)
+        return align(pixels, face, self.framing, is_thermal).pixels
 
-    def _face(self, pixels: np.ndarray, query: Query) -> Box | None:
+    def _face(self, pixels: np.ndarray, query: Query) -> Face | None:
+        """None where the image is a crop."""
         height, width = pixels.shape[:2]
         if query.box is not None:
             if query.cropped:
                 raise InputError("give a box or say that it is cropped, not both")
-            if len(query.box) != 4 or not Box(*query.box).fits(pixels):
+            if len(query.box) != 4 or not (box := Box(*query.box)).fits(pixels):
                 raise InputError(f"the box must be x0, y0, x1, y1 round a face in its {width}×{height} pixels")
-            return Box(*query.box)
+            needs_landmarks = self.framing is not None and self.card.modality == "visual"
+            return face_in(pixels, box) if needs_landmarks else Face.posed(box, Pose.from_box(box))
         if query.cropped:
             return None
         if not self.card.crop:
@@ -76,6 +86,6 @@ class Identifier:
             return None
         if self.card.modality == "thermal":
             raise InputError("faces cannot be found in thermal frames; give a box, or say that it is cropped")
-        if pose := find_face(pixels):
-            return pose.box
+        if faces := self.detector.find(pixels):
+            return faces[0]
         raise InputError("no face was found; give a box, or say that it is cropped")

@@ -12,12 +12,16 @@ RETRIES = 5
 
 
 def spread(
-    function: Callable[..., Any], jobs: Sequence[tuple[Any, ...]], cluster: str | None, training_threads: int = 0
+    function: Callable[..., Any],
+    jobs: Sequence[tuple[Any, ...]],
+    cluster: str | None,
+    training_threads: int = 0,
+    workers: int | None = None,
 ) -> Iterator[Any]:
     """Yield `function(*job)` for each job, as they finish. A training job takes a GPU, or else its threads' cores."""
     if cluster and jobs:
         return _on_ray(function, jobs, cluster, training_threads)
-    workers = 1 if training_threads else max(1, min(cpu_count(), len(jobs)))
+    workers = 1 if training_threads else max(1, min(workers or cpu_count(), len(jobs)))
     return Parallel(workers, return_as="generator")(delayed(function)(*job) for job in jobs)
 
 

@@ -6,13 +6,15 @@ from functools import cached_property
 from pathlib import Path
 
 import pandas as pd
-from ruamel.yaml import YAML
 
 from faceparity.datasets import store
 from faceparity.datasets.manifest import read_manifest
 from faceparity.errors import InputError, suggestion
-from faceparity.files import Json, read_record
-from faceparity.study.params import Params, load_params
+from faceparity.faces.detectors import DLIB, PUBLISHED_YUNET, DetectorChoice
+from faceparity.files import FORMAT, Json, read_record
+from faceparity.recognizers.specs import Spec
+from faceparity.study.params import Params, load_params, read_yaml
+from faceparity.study.recipes import PretrainedRecipe, TrainedRecipe
 from faceparity.tables.labels import group_subjects, read_labels
 
 MARKERS = ("dvc.yaml", "params.yaml")
@@ -24,7 +26,7 @@ class Study:
     home: Path  # differs from `root` in a temporary DVC experiment, whose copy of the study is deleted afterwards
 
     @classmethod
-    def here(cls) -> "Study":
+    def here(cls, any_format: bool = False) -> "Study":
         folders = [Path.cwd(), *Path.cwd().parents]
         root = next((folder for folder in folders if all((folder / name).exists() for name in MARKERS)), None)
         if root is None:
@@ -34,7 +36,21 @@ class Study:
         study = cls(root, origin if root.is_relative_to(origin / ".dvc") else root)
         if study.replaced_data.exists() and not study.data.exists():  # An import was killed between its two renames.
             study.replaced_data.rename(study.data)
+        if not any_format and study.needs_upgrade:
+            raise InputError("This study is from an earlier release. Run `faceparity upgrade`: nothing is retrained.")
         return study
+
+    @property
+    def needs_upgrade(self) -> bool:
+        stages = (read_yaml(self.root / "dvc.yaml") or {}).get("stages", {})
+        crops = self.prepared / "prepared.json"
+        is_old = "plan" not in stages or (crops.exists() and read_record(crops)["format"] < FORMAT)
+        return is_old or self.upgrade_note.exists()
+
+    @property
+    def upgrade_note(self) -> Path:
+        """It is there while an upgrade is under way."""
+        return self.root / ".cache" / "upgrade.json"
 
     @cached_property
     def params(self) -> Params:
@@ -69,9 +85,31 @@ class Study:
     def reports(self) -> Path:
         return self.root / "reports"
 
-    def run_folder(self, run: str) -> Path:
+    def file(self, path: Path) -> Path:
+        """A file that params.yaml names. A temporary experiment lacks those that nothing tracks."""
+        return self.root / path if (self.root / path).exists() else self.home / path
+
+    @cached_property
+    def detector(self) -> DetectorChoice:
+        name = self.params.prepare.detector
+        return DetectorChoice.named(name if name in (DLIB, PUBLISHED_YUNET) else self.file(Path(name).expanduser()))
+
+    def spec(self, recipe: PretrainedRecipe) -> Spec:
+        spec = Spec(**recipe.model_dump())
+        return spec.at(self.file(spec.file)) if spec.file else spec
+
+    def recipe_of(self, run: str) -> TrainedRecipe | PretrainedRecipe:
         if run not in self.params.runs:
             raise InputError(f"params.yaml has no run '{run}'. {suggestion(run, self.params.runs)}")
+        return self.params.recipes[self.params.runs[run][0]]
+
+    def trained_recipe(self, run: str) -> TrainedRecipe:
+        recipe = self.recipe_of(run)
+        assert isinstance(recipe, TrainedRecipe), f"{run} does not train"
+        return recipe
+
+    def run_folder(self, run: str) -> Path:
+        self.recipe_of(run)
         return self.build / "runs" / run
 
     def result_path(self, run: str) -> Path:
@@ -83,7 +121,7 @@ class Study:
         return read_record(self.data / store.DESCRIPTION)
 
     def data_version(self) -> str:
-        return YAML(typ="safe").load(self.root / "data.dvc")["outs"][0]["md5"].removesuffix(".dir")
+        return read_yaml(self.root / "data.dvc")["outs"][0]["md5"].removesuffix(".dir")
 
     @cached_property
     def manifest(self) -> pd.DataFrame:

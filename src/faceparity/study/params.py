@@ -1,38 +1,28 @@
 """`params.yaml`, typed. A misspelt key or an impossible value is named before any work starts."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
-from ruamel.yaml import YAML, YAMLError
+from pydantic import Field, ValidationError, field_validator
+from ruamel.yaml import YAML, CommentedMap, YAMLError
 
 from faceparity.datasets.manifest import Condition
 from faceparity.errors import InputError, suggestion
 from faceparity.files import Json, replacing
+from faceparity.study.recipes import KIND_TAGS, NAME_PATTERN, Recipe, Section
 from faceparity.terms import AGE_EDGES, AGE_RANGE, ATTRIBUTES, TARGET_FMR, TARGET_FPIR, TOLERANCE
 
 Fraction = Annotated[float, Field(gt=0, lt=1)]
 Share = Annotated[float, Field(ge=0, le=1)]
-RecipeName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$")]
-STRONG_DEFAULTS = {"epochs": 30, "learning_rate": 0.0004, "open_set": True}
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(frozen=True, strict=True, allow_inf_nan=False)
-
-    @model_validator(mode="before")
-    @classmethod
-    def known_keys_only(cls, values: Any) -> Any:
-        keys = [field.alias or name for name, field in cls.model_fields.items()]
-        for key in values if isinstance(values, dict) else ():
-            if key not in keys:
-                raise ValueError(f"unknown key '{key}'. {suggestion(key, keys)}")
-        return values
+RecipeName = Annotated[str, Field(pattern=NAME_PATTERN)]
+REMOVED = object()  # as a value for `update_yaml`
 
 
 class Labels(Section):
-    attributes: Annotated[list[str], Field(min_length=1)] = list(ATTRIBUTES)
-    age_edges: Annotated[list[int], Field(min_length=1)] = list(AGE_EDGES)
+    attributes: Annotated[list[str], Field(min_length=1)] = Field(default=list(ATTRIBUTES))
+    age_edges: Annotated[list[int], Field(min_length=1)] = Field(default=list(AGE_EDGES))
 
     @field_validator("age_edges")
     @classmethod
@@ -44,7 +34,9 @@ class Labels(Section):
 
 class Validation(Section):
     min_coverage: Share = 0.95
-    age_range: Annotated[list[Annotated[float, Field(ge=0)]], Field(min_length=2, max_length=2)] = list(AGE_RANGE)
+    age_range: Annotated[list[Annotated[float, Field(ge=0)]], Field(min_length=2, max_length=2)] = Field(
+        list(AGE_RANGE)
+    )
 
     @field_validator("age_range")
     @classmethod
@@ -57,40 +49,11 @@ class Validation(Section):
 class Preparation(Section):
     size: Annotated[int, Field(ge=16, le=1024)] = 256
     crop: bool = True
+    detector: str = "dlib"
     train_fraction: Fraction = 0.1
     noise: Annotated[float, Field(ge=0, le=255)] = 0
     mask_style: Literal["surgical", "cloth", "respirator"] = "surgical"
     max_lost: Share = 0.05
-
-
-class Recipe(Section):
-    model: Literal["cnn2", "cnn3", "strong"]
-    split: Literal["paper", "trial"]
-    epochs: Annotated[int, Field(ge=1, le=10_000)] = 10
-    batch_size: Annotated[int, Field(ge=2, le=65_536)] = 32
-    learning_rate: Annotated[float, Field(gt=0, le=1)] = 0.001
-    recompute_batch_norm: bool = True
-    train_images: Literal["matched", "all"] = "matched"
-    seeds: Annotated[int, Field(ge=1, le=100)] = 1
-    balance: Literal["none", "synthetic", "resample", "worst_group"] = "none"
-    balance_by: str | None = None
-    backbone: str = "convnext_atto.d2_in1k"
-    open_set: bool = False
-
-    @model_validator(mode="before")
-    @classmethod
-    def model_defaults(cls, values: Any) -> Any:
-        return STRONG_DEFAULTS | values if isinstance(values, dict) and values.get("model") == "strong" else values
-
-    @model_validator(mode="after")
-    def keys_that_need_others(self) -> "Recipe":
-        if self.balance_by and self.balance == "none":
-            raise ValueError("balance_by needs balance: synthetic, resample or worst_group")
-        if self.train_images == "all" and self.split != "trial":
-            raise ValueError("train_images: all needs split: trial")
-        if "backbone" in self.model_fields_set and self.model != "strong":
-            raise ValueError("backbone needs model: strong")
-        return self
 
 
 class Evaluation(Section):
@@ -128,22 +91,22 @@ class Params(Section):
         return {f"{name}-{condition}": (name, condition) for name in self.recipes for condition in self.conditions}
 
 
-def _read(path: Path, yaml: YAML) -> Any:
+def read_yaml(path: Path, yaml: YAML | None = None) -> Any:
     try:
-        return yaml.load(path)
+        return (yaml or YAML(typ="safe")).load(path)
     except YAMLError as error:
         raise InputError(f"{path.name} is not valid YAML: {' '.join(str(error).split())}") from None
 
 
 def load_params(path: Path) -> Params:
     try:
-        return Params.model_validate(_read(path, YAML(typ="safe")))
+        return Params.model_validate(read_yaml(path))
     except ValidationError as error:
         raise InputError("\n".join(f"{path.name}: {_explain(problem)}" for problem in error.errors())) from None
 
 
 def _explain(problem: Any) -> str:
-    place = ".".join(map(str, problem["loc"])) or "top level"
+    place = ".".join(str(part) for part in problem["loc"] if part not in KIND_TAGS) or "top level"
     match problem["type"]:
         case "value_error":
             return f"{place}: {problem['ctx']['error']}"
@@ -156,20 +119,35 @@ def _explain(problem: Any) -> str:
             return f"{place} cannot be {problem['input']!r}. {problem['msg']}."
 
 
-def update_yaml(path: Path, changes: Json) -> None:
-    """Set values by dotted key, keeping the file's comments and layout."""
+@contextmanager
+def editing_yaml(path: Path, save: bool = True) -> Iterator[Any]:
+    """Yield a file's document to change, keeping its comments and layout."""
     yaml = YAML()
-    yaml.width = 120
+    yaml.width, yaml.preserve_quotes = 120, True
     yaml.representer.add_representer(type(None), lambda out, _: out.represent_scalar("tag:yaml.org,2002:null", "null"))
-    document = _read(path, yaml)
-    for key, value in changes.items():
-        *sections, name = key.split(".")
-        section = document
-        for part in sections:
-            section = section[part]
-        if isinstance(section.get(name), list):
-            section[name][:] = value
-        else:
-            section[name] = value
-    with replacing(path) as draft:
-        yaml.dump(document, draft)
+    if path.name == "dvc.yaml":
+        yaml.indent(sequence=4, offset=2)
+    document = read_yaml(path, yaml)
+    yield document
+    if save:
+        with replacing(path) as draft:
+            yaml.dump(document, draft)
+
+
+def update_yaml(path: Path, changes: Json) -> None:
+    """Set values by dotted key."""
+    with editing_yaml(path) as document:
+        for key, value in changes.items():
+            *sections, name = key.split(".")
+            section = document
+            for part in sections:
+                section = section[part]
+            if value is REMOVED:
+                del section[name]
+            elif isinstance(section.get(name), list):
+                section[name][:] = value
+            elif isinstance(value, dict) and sections:  # A recipe takes one line.
+                section[name] = CommentedMap(value)
+                section[name].fa.set_flow_style()
+            else:
+                section[name] = value

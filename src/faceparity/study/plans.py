@@ -4,19 +4,24 @@ from pathlib import Path
 
 from faceparity.datasets import store
 from faceparity.files import Json, file_key, folder_key, key_of, read_record
+from faceparity.recognizers.pretrained import files_key
 from faceparity.study import methods
 from faceparity.study.folder import Study
+from faceparity.study.recipes import PretrainedRecipe
 from faceparity.tables.subjects import in_order
 
 
 def recipe_plan(study: Study, name: str) -> Json:
     """Labels are in it only if the recipe balances by them, so that correcting one retrains nothing else."""
     recipe = study.params.recipes[name]
+    if isinstance(recipe, PretrainedRecipe):
+        files = files_key(study.spec(recipe))
+        return {"recipe": recipe.model_dump(), "seed": study.params.seed, "method": methods.EMBED, "files": files}
     plan: Json = {"recipe": recipe.model_dump(), "seed": study.params.seed, "method": methods.TRAIN}
-    if recipe.model != "strong":
+    if not recipe.fine_tunes:
         del plan["recipe"]["backbone"]
-    elif Path(recipe.backbone).is_dir():
-        plan["backbone_files"] = folder_key(Path(recipe.backbone))
+    elif (folder := study.file(Path(recipe.backbone))).is_dir():
+        plan["backbone_files"] = folder_key(folder)
     if recipe.balance_by:
         groups = study.groups(in_order(study.manifest["subject"]), [recipe.balance_by])
         plan["groups"] = groups.iloc[:, 0].cat.remove_unused_categories().cat.codes.to_dict()
@@ -24,7 +29,7 @@ def recipe_plan(study: Study, name: str) -> Json:
 
 
 def preparation_plan(study: Study) -> Json:
-    return {"method": methods.PREPARE}
+    return {"method": methods.PREPARE, "detector": study.detector.key}
 
 
 def results_key(study: Study) -> str:

@@ -1,5 +1,6 @@
 """Run git and DVC for a study."""
 
+import json
 import os
 import re
 import subprocess
@@ -20,6 +21,23 @@ def git(root: Path, *arguments: str) -> str:
     """Git's output, or nothing if it fails."""
     done = subprocess.run(["git", *arguments], cwd=root, capture_output=True, text=True)
     return "" if done.returncode else done.stdout.strip()
+
+
+def changed_inputs(root: Path, stage: str) -> set[str]:
+    """The files and params that DVC sees as changed for a stage since it ran, and its outputs if those are."""
+    done = subprocess.run(
+        [sys.executable, "-m", "dvc", "status", "--json", stage], cwd=root, capture_output=True, text=True
+    )
+    if done.returncode:
+        raise InputError(f"`dvc status` failed: {done.stderr.strip()}")
+    changes = [change for change in json.loads(done.stdout).get(stage, []) if isinstance(change, dict)]
+    return {
+        name
+        for change in changes
+        for files in change.values()
+        for name, state in files.items()
+        if state != "not in cache"
+    }
 
 
 def dvc(root: Path, *arguments: str) -> None:

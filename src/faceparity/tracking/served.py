@@ -3,7 +3,7 @@
 import base64
 import re
 import warnings
-from importlib.metadata import version
+from importlib.metadata import packages_distributions, version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,17 +15,22 @@ from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 from mlflow.types.schema import Array, DataType, Object, Property
 
 from faceparity.errors import InputError
-from faceparity.files import Json, read_record
-from faceparity.serving.card import CARD
+from faceparity.files import Json
+from faceparity.serving.card import ModelCard
 
 if TYPE_CHECKING:
     from faceparity.serving.identifier import Query
 
 MAX_IMAGES, MAX_REQUEST_BYTES = 256, 64 * 2**20
 REQUIREMENTS = (
-    *("mlflow", "numpy", "pandas", "torch", "safetensors"),
+    *("mlflow", "numpy", "pandas", "scipy", "pydantic", "safetensors"),
     *("pillow", "opencv-python-headless", "dlib-bin", "face-recognition-models"),
 )
+RUNTIMES = {
+    "strong": ("torch", "timm", "torchvision"),
+    **dict.fromkeys(("onnx", "sface"), ("onnxruntime",)),
+    **dict.fromkeys(("dlib", "python"), ()),
+}
 CANDIDATE = Object([Property("subject", DataType.string), Property("confidence", DataType.double)])
 SIGNATURE = ModelSignature(
     inputs=Schema([ColSpec("string", "image")]),
@@ -49,7 +54,7 @@ class BadRequest(MlflowException):
 
 class ServedModel:
     def __init__(self, folder: Path) -> None:
-        from faceparity.serving.identifier import Identifier  # Loads torch, which saving a model does not need.
+        from faceparity.serving.identifier import Identifier  # Saving a model does without what it loads.
 
         self.recognizer = Identifier(folder)
 
@@ -87,7 +92,8 @@ def _load_pyfunc(data_path: str) -> ServedModel:
 
 def save_model(folder: Path, target: Path) -> None:
     """Wrap a stored model with the code and requirements to serve it where faceparity is not installed."""
-    needed = (*REQUIREMENTS, *(("timm", "torchvision") if read_record(folder / CARD)["backbone"] else ()))
+    card = ModelCard.read(folder)
+    needed = (*REQUIREMENTS, *RUNTIMES.get(card.model, ("torch",)))
     warnings.filterwarnings("ignore", ".*input example was not provided")  # An example would put a face in MLflow.
     mlflow.pyfunc.save_model(
         str(target),
@@ -95,8 +101,13 @@ def save_model(folder: Path, target: Path) -> None:
         data_path=str(folder),
         code_paths=[str(Path(__file__).parents[1])],
         signature=SIGNATURE,
-        pip_requirements=[f"{name}=={version(name).partition('+')[0]}" for name in needed],
+        pip_requirements=[_pinned(name) for name in needed],
     )
+
+
+def _pinned(name: str) -> str:
+    installed = packages_distributions()[name][0] if name == "onnxruntime" else name  # Its GPU build has another name.
+    return f"{installed}=={version(installed).partition('+')[0]}"
 
 
 def download_model(uri: str, target: Path) -> Path:

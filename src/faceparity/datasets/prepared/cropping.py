@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,10 @@ from faceparity.datasets.manifest import as_points, as_text
 from faceparity.datasets.sources import read_member
 from faceparity.datasets.store import member_name
 from faceparity.errors import InputError
-from faceparity.faces.dlib_detector import find_face, find_face_in_crop, pose_in
+from faceparity.faces.alignment import FACE_IN_CROP
+from faceparity.faces.detection import Face, find_in_crop
+from faceparity.faces.detectors import DetectorChoice
+from faceparity.faces.dlib_detector import face_in
 from faceparity.faces.head import Pose
 from faceparity.faces.images import Box, crop_window, cut, decode
 from faceparity.faces.masks import wear_mask
@@ -22,24 +25,52 @@ from faceparity.files import Json, digest, key_of, read_record, replacing, write
 from faceparity.terms import NO_FACE, UNREADABLE
 
 ROWS = "rows.parquet"
-# Where `crop_window` puts a frontal face, as a share of the crop. It stands in for landmarks in ready-made crops.
-FACE_IN_CROP = 0.9
+BLANK_ROW: Json = {
+    **dict.fromkeys(("lost", "detail", "digest", "box"), ""),
+    "aspect": np.nan,
+    "head": [np.nan] * len(Pose._fields),
+    "face": [],
+    "faces": 0,
+}
+
+
+class Finish(NamedTuple):
+    """What is done to a face once it is cut out."""
+
+    seed: int
+    mask_style: str
+    noise: float
+
+    def apply(self, crop: np.ndarray, pose: Pose, image: Json) -> np.ndarray:
+        if not (image["synthetic"] or self.noise):
+            return crop
+        # A fresh draw for each frame: nothing about a mask is constant for a subject.
+        rng = np.random.default_rng(int(key_of(self.seed, image["subject"], image["frame"]), 16))
+        if image["synthetic"]:
+            crop = wear_mask(crop, pose, image["modality"], self.mask_style, rng)
+        if self.noise:
+            crop = np.clip(np.rint(crop + rng.normal(0, self.noise, crop.shape)), 0, 255).astype(np.uint8)
+        return crop
 
 
 @dataclass(frozen=True)
 class CropSettings:
     size: int
     crop: bool
-    noise: float
-    mask_style: str
-    seed: int
+    finish: Finish
+    detector: DetectorChoice
     conditions: tuple[str, ...]
     synthesised: tuple[str, ...]  # modalities whose masks are drawn
 
+    @property
+    def key(self) -> str:
+        return key_of(self.size, self.crop, self.finish, self.detector.key, self.conditions, self.synthesised)
 
-class Face(NamedTuple):
-    box: Box
-    pose: Pose
+
+class Located(NamedTuple):
+    face: Face
+    box: Box  # to crop round
+    faces: int = 1  # in the image
 
 
 class LostError(Exception):
@@ -69,87 +100,81 @@ def _crop_frame(
     images: list[Json], files: zipfile.ZipFile, settings: CropSettings, detections: Json
 ) -> Iterator[tuple[Json, np.ndarray | None]]:
     """Crop the images of one moment. Visual ones come first, as thermal ones borrow their faces."""
-    aligned: dict[tuple[str, tuple[int, ...]], Face | None] = {}
+    aligned: dict[tuple[str, tuple[int, ...]], Located | None] = {}
     for image in images:
         modality = image["modality"]
         masks = [image["mask"], *(["masked"] if modality in settings.synthesised else [])]
         masks = [mask for mask in masks if f"{modality}-{mask}" in settings.conditions]
-        row = {name: image[name] for name in ("subject", "path", "modality", "trial", "pose", "frame")}
-        row |= {
-            "lost": "",
-            "detail": "",
-            "digest": "",
-            "box": "",
-            "aspect": np.nan,
-            "head": [np.nan] * len(Pose._fields),
-        }
+        row = {name: image[name] for name in ("subject", "path", "modality", "trial", "pose", "frame")} | BLANK_ROW
         crop = None
         try:
             pixels = _read(image, files)
             row |= {"digest": digest(pixels.tobytes()), "aspect": pixels.shape[1] / pixels.shape[0]}
-            face = _given_face(image, pixels)
+            found = _given_face(image, pixels)
             if modality == "visual":
-                face = aligned[image["mask"], pixels.shape] = face or _detect(image, pixels, settings, detections)
+                found = aligned[image["mask"], pixels.shape] = found or _detect(image, pixels, settings, detections)
             else:
-                face = face or aligned.get((image["mask"], pixels.shape))
-            if settings.crop and face is None:
+                found = found or aligned.get((image["mask"], pixels.shape))
+            if settings.crop and found is None:
                 detail = "" if modality == "visual" else "it has no box, and no visual frame of its size with a face"
                 raise LostError(NO_FACE, detail)
-            window = crop_window(pixels, face.box if face and settings.crop else None)
+            window = crop_window(pixels, found.box if found and settings.crop else None)
             crop = cut(pixels, window, settings.size)
-            centred = Box.square(settings.size / 2, settings.size / 2, settings.size * FACE_IN_CROP)
-            pose = face.pose.within(window, settings.size) if face else Pose.from_box(centred)
-            row |= {"head": list(pose), "box": as_text(np.array(face.box)) if face else ""}
+            row |= _face_cells(found, window, settings.size)
         except LostError as error:
             row["lost"], row["detail"] = error.args
         for mask in masks:
-            drawn = mask != image["mask"]
-            result = row | {"mask": mask, "condition": f"{modality}-{mask}", "synthetic": drawn}
-            yield result, None if crop is None else _finish(crop, result, settings)
+            result = row | {"mask": mask, "condition": f"{modality}-{mask}", "synthetic": mask != image["mask"]}
+            yield result, None if crop is None else settings.finish.apply(crop, Pose(*row["head"]), result)
+
+
+def _face_cells(found: Located | None, window: Box, size: int) -> Json:
+    """`head` is the pose within the crop. `box` and `face` are in the original's pixels."""
+    if found is None:
+        return {"head": list(Pose.from_box(Box.square(size / 2, size / 2, size * FACE_IN_CROP)))}
+    head = list(found.face.pose.within(window, size))
+    return {"head": head, "box": as_text(np.array(found.box)), "face": found.face.numbers(), "faces": found.faces}
+
+
+def read_original(files: zipfile.ZipFile, path: str, file_digest: str) -> np.ndarray:
+    return decode(read_member(files, member_name(path, file_digest)))
 
 
 def _read(image: Json, files: zipfile.ZipFile) -> np.ndarray:
     if not image["digest"]:
         raise LostError(UNREADABLE, "at import the file was missing, locked or past the size limit")
     try:
-        return decode(read_member(files, member_name(image["path"], image["digest"])))
+        return read_original(files, image["path"], image["digest"])
     except InputError as error:
         raise LostError(UNREADABLE, str(error)) from None
 
 
-def _given_face(image: Json, pixels: np.ndarray) -> Face | None:
+def _given_face(image: Json, pixels: np.ndarray) -> Located | None:
     box = Box(*as_points(image["box"]).ravel()) if image["box"] else None
     if box and not box.fits(pixels):
         raise LostError(NO_FACE, f"its box ({image['box']}) is not x0 y0 x1 y1 in the image's pixels")
     if image["landmarks"]:
-        pose = Pose.from_landmarks(as_points(image["landmarks"]))
+        points = as_points(image["landmarks"])
+        pose = Pose.from_landmarks(points)
         if not (box or pose.box.fits(pixels)):
             raise LostError(NO_FACE, "its landmarks are not in the image")
-        return Face(box or pose.box, pose)
+        return Located(Face.posed(box or pose.box, pose, points[:2]), box or pose.box)
     if box:
-        return Face(box, pose_in(pixels, box) if image["modality"] == "visual" else Pose.from_box(box))
+        return Located(
+            face_in(pixels, box) if image["modality"] == "visual" else Face.posed(box, Pose.from_box(box)), box
+        )
     return None
 
 
-def _detect(image: Json, pixels: np.ndarray, settings: CropSettings, detections: dict[str, Any]) -> Face | None:
+def _detect(image: Json, pixels: np.ndarray, settings: CropSettings, detections: Json) -> Located | None:
     if not (settings.crop or settings.synthesised):
         return None
     name = f"{image['digest']}/{settings.crop}"
     if name not in detections:
-        detections[name] = find_face(pixels) if settings.crop else find_face_in_crop(pixels)
-    if detections[name] is None:
+        detector = settings.detector.load()
+        faces = detector.find(pixels) if settings.crop else find_in_crop(detector, pixels)
+        detections[name] = [face.numbers() for face in faces]
+    if not detections[name]:
         return None
-    pose = Pose(*detections[name])
-    return Face(pose.box, pose)
-
-
-def _finish(crop: np.ndarray, row: Json, settings: CropSettings) -> np.ndarray:
-    if not (row["synthetic"] or settings.noise):
-        return crop
-    # A fresh draw for each frame: nothing about a mask is constant for a subject.
-    rng = np.random.default_rng(int(key_of(settings.seed, row["subject"], row["frame"]), 16))
-    if row["synthetic"]:
-        crop = wear_mask(crop, Pose(*row["head"]), row["modality"], settings.mask_style, rng)
-    if settings.noise:
-        crop = np.clip(np.rint(crop + rng.normal(0, settings.noise, crop.shape)), 0, 255).astype(np.uint8)
-    return crop
+    face = Face.from_numbers(detections[name][0])
+    return Located(face, face.pose.box, len(detections[name]))

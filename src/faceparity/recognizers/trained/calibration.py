@@ -31,10 +31,6 @@ def hold_out(labels: np.ndarray, seed: int) -> Holdout:
     return Holdout(~strangers & ~enrolled, enrolled, strangers)
 
 
-def probabilities(logits: np.ndarray, temperature: float) -> np.ndarray:
-    return (torch.from_numpy(logits) / temperature).softmax(1).numpy()
-
-
 def fit_temperature(logits: np.ndarray, labels: np.ndarray) -> float:
     """The temperature with the lowest loss. Platt's smoothing keeps a faultless sample from claiming certainty."""
     scores, truth, doubt = torch.from_numpy(logits), torch.tensor(labels).long(), 1 / (len(labels) + 2)

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 from copy import deepcopy
+from pathlib import Path
 
 import numpy as np
 import torch
 from torch import nn
 
 from faceparity.recognizers.trained.batches import Batches
-from faceparity.recognizers.trained.device import BATCH_PIXELS, Device
-from faceparity.recognizers.trained.networks import Network, StrongNetwork
+from faceparity.recognizers.trained.device import BATCH_PIXELS, Device, pick_device
+from faceparity.recognizers.trained.networks import Architecture, Network, StrongNetwork, load_network
 
 # Results stay on the device for this many images, so a GPU is not stopped after every batch.
 CHUNK_ROWS = 2048
@@ -37,6 +38,10 @@ class Predictor:
         rows = np.arange(len(pixels)) if rows is None else rows
         return np.concatenate([logits for logits, _ in self.stream(pixels, rows)])
 
+    def embed(self, faces: np.ndarray) -> np.ndarray:
+        """As any recognizer does."""
+        return np.concatenate([features for _, features in self.stream(faces, np.arange(len(faces)))])
+
     def _run(self, images: Batches, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         while True:
             size = max(1, self.batch_pixels // images.pixels.shape[1] ** 2)
@@ -50,3 +55,7 @@ class Predictor:
             else:
                 logits, features = (torch.cat(parts).cpu().numpy() for parts in zip(*outputs, strict=True))
                 return logits, features
+
+
+def load_predictor(architecture: Architecture, weights: Path, device: str) -> Predictor:
+    return Predictor(load_network(architecture, weights), pick_device(device))

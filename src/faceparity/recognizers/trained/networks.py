@@ -3,14 +3,13 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import torch
 from safetensors.torch import load_file, save
 from torch import Tensor, nn
 from torch.nn import functional
 
-from faceparity.errors import InputError
+from faceparity.recognizers.trained.backbones import load_backbone
 from faceparity.recognizers.trained.device import BATCH_PIXELS
 
 FILTERS = {"cnn2": (64, 128), "cnn3": (64, 128, 256)}
@@ -99,11 +98,9 @@ class StrongNetwork(Network):
 
     def __init__(self, architecture: Architecture, pretrained: bool) -> None:
         super().__init__()
-        self.size = architecture.size
-        self.backbone = _backbone(architecture.backbone, pretrained)
+        self.backbone, self.size, width = load_backbone(architecture.backbone, architecture.size, pretrained)
         for name in ("mean", "std"):
             self.register_buffer(name, 255 * torch.tensor(self.backbone.pretrained_cfg[name]).view(1, 3, 1, 1))
-        width = self.backbone.head_hidden_size
         # Centring the features spreads them over the sphere; after a ReLU they all point one way.
         self.neck = nn.BatchNorm1d(width, affine=False)
         self.head = CosineHead(width, architecture.classes)
@@ -121,21 +118,6 @@ class StrongNetwork(Network):
             for pixels, labels in batches
         )
         self.head.weight.copy_(HEAD_NORM * functional.normalize(torch.as_tensor(sums).float()))
-
-
-def _backbone(name: str, pretrained: bool) -> Any:
-    import timm  # Takes seconds, and the paper's networks do without it.
-
-    source = f"local-dir:{name}" if pretrained and Path(name).is_dir() else name
-    try:
-        # Transformers are built for one input size unless asked otherwise.
-        options = {"dynamic_img_size": True} if name.startswith(("vit_", "deit")) else {}
-        return timm.create_model(source, pretrained=pretrained, num_classes=0, **options)
-    except (RuntimeError, OSError, ValueError, KeyError) as error:
-        raise InputError(
-            f"The backbone '{name}' cannot be loaded ({str(error).splitlines()[0]}). Give a timm name while "
-            "online, or a folder with a timm model's config.json and model.safetensors."
-        ) from None
 
 
 def build_network(architecture: Architecture, seed: int = 0, pretrained: bool = True) -> Network:

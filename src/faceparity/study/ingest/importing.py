@@ -16,20 +16,27 @@ from faceparity.errors import InputError, listing
 from faceparity.files import write_record
 from faceparity.progress import track
 from faceparity.study.folder import Study
+from faceparity.study.ingest.models import ModelChoices
 from faceparity.study.ingest.replacing import check_replaceable, new_dataset
 from faceparity.tables.labels import attribute_names, conflicts, read_labels, rows_of, unlabelled
 from faceparity.tables.subjects import choose_subjects, in_order
 from faceparity.terms import ATTRIBUTES
 
+PAPER_SIZE = 256
+PREVIEW_SIZE = 96  # Pretrained models read the original files, so their crops are only to look at.
+
 
 @dataclass(frozen=True)
 class ImportOptions:
-    size: int = 256
+    size: int | None = None
     only: str | None = None
     frames: int | None = None
     crop: bool | None = None
     attributes: Sequence[str] = ()  # to audit by, beside the usual three
     replace: bool = False
+    models: Sequence[str] = ()
+    detector: str | None = None
+    caller: Path = Path()  # the folder that the paths in those two are relative to
 
 
 def import_dataset(study: Study, path: Path, subjects_file: Path, options: ImportOptions) -> list[str]:
@@ -41,6 +48,10 @@ def import_dataset(study: Study, path: Path, subjects_file: Path, options: Impor
     named = [*(name for name in ATTRIBUTES if name in labels), *options.attributes]
     attributes = attribute_names(labels, named or None)
 
+    choices = ModelChoices(study, options.caller, options.replace)
+    choices.choose_models(options.models)
+    detector = choices.choose_detector(options.detector)
+
     found = list_dataset(path, labels["subject"])
     skipped = found.source.skipped
     manifest = _select(found, options, skipped)
@@ -51,14 +62,15 @@ def import_dataset(study: Study, path: Path, subjects_file: Path, options: Impor
 
     crop = options.crop
     if crop is None:
-        crop = found.layout != THERMAL_MASK and holds_whole_frames(manifest, found.source)
+        crop = found.layout != THERMAL_MASK and holds_whole_frames(manifest, found.source, detector.load())
     conditions = _conditions(manifest)
     name = found.layout if found.layout in PUBLISHED else found.source.root.resolve().name
     params = {
         "conditions": conditions,
         "labels.attributes": attributes,
-        "prepare.size": options.size,
+        "prepare.size": options.size or (PAPER_SIZE if choices.trains else PREVIEW_SIZE),
         "prepare.crop": crop,
+        **choices.params,
     }
     with new_dataset(study, name, params) as folder:
         by_subject = manifest.groupby("subject")
@@ -74,6 +86,7 @@ def import_dataset(study: Study, path: Path, subjects_file: Path, options: Impor
             )
         store.store_tables(folder, stored, labels)
         write_record(folder / store.DESCRIPTION, {"name": name, "rendered": False, "skipped": dict(+skipped)})
+        choices.bring_files()
 
     given = conditions_of(manifest).value_counts()
     lines = [
@@ -87,7 +100,7 @@ def import_dataset(study: Study, path: Path, subjects_file: Path, options: Impor
         lines.append(f"Left out, for lack of images or of face positions to put masks on: {listing(absent)}.")
     if len(missing):
         lines.append(f"{len(missing):,} files cannot be read, and will be counted as lost: {listing(missing, 3)}.")
-    return [*lines, f"Attributes: {listing(attributes)}.", *filter(None, [unlabelled(rows, subjects)])]
+    return [*lines, f"Attributes: {listing(attributes)}.", *filter(None, [unlabelled(rows, subjects)]), *choices.lines]
 
 
 def _select(found: Listing, options: ImportOptions, skipped: Counter[str]) -> pd.DataFrame:

@@ -15,13 +15,13 @@ from faceparity.faces.images import Box, resize
 from faceparity.faces.masks import wear_mask
 from faceparity.recognizers.trained.balance import top_up
 from faceparity.recognizers.trained.training import TrainingSet
-from faceparity.study.params import Recipe
+from faceparity.study.recipes import TrainedRecipe
 from faceparity.tables.subjects import in_order
 
 # The respirator is left out on purpose, to measure a style that no model has trained on.
 TRAINING_MASKS = ("surgical", "cloth")
 MOST_MASKS_AN_IMAGE, MASK_BUDGET = 8, 4000
-STRONG_MASKED_SHARE, TOP_UP_MASKED_SHARE = 0.5, 0.125
+FINE_TUNING_MASKED_SHARE, TOP_UP_MASKED_SHARE = 0.5, 0.125
 TOP_UP_STRENGTH = 0.6
 
 
@@ -32,7 +32,7 @@ class Split(NamedTuple):
     references: pd.DataFrame  # the trial split's first trial, so that verification pairs can cross trials
 
 
-def split_images(images: pd.DataFrame, recipe: Recipe, condition: str) -> Split:
+def split_images(images: pd.DataFrame, recipe: TrainedRecipe, condition: str) -> Split:
     side = images[f"{recipe.split}_split"]
     sides = [TRAIN, SPARE] if recipe.train_images == "all" else [TRAIN]
     training = images[(images["condition"] == condition) & side.isin(sides)]
@@ -46,26 +46,33 @@ def split_images(images: pd.DataFrame, recipe: Recipe, condition: str) -> Split:
 def training_set(
     pixels: np.ndarray,
     images: pd.DataFrame,
-    recipe: Recipe,
+    recipe: TrainedRecipe,
     groups: np.ndarray | None,
     size: int,
     seed: int,
     scratch: Path,
 ) -> TrainingSet:
     """`groups` has each class's group, if the recipe balances by one. Masks are drawn at `size`, into `scratch`."""
-    labels, strong = images["label"].to_numpy(), recipe.model == "strong"
+    labels = images["label"].to_numpy()
     extra = top_up(labels, groups) if recipe.balance in ("synthetic", "resample") else np.empty(0, dtype=int)
-    examples = np.concatenate([np.arange(len(labels)), extra])
-    synthetic = (np.arange(len(examples)) >= len(labels)) & (recipe.balance == "synthetic")
-    strength = np.ones(len(examples)) if strong else TOP_UP_STRENGTH * synthetic
-    views = images["row"].to_numpy()[examples, None]
+    examples = np.concatenate([np.arange(len(labels)), extra])  # [examples] of positions in `images`
+    is_added = np.arange(len(examples)) >= len(labels)
+    strength: np.ndarray  # of each example's augmentation
+    if recipe.fine_tunes:
+        strength, masked_share = np.ones(len(examples)), FINE_TUNING_MASKED_SHARE
+    else:
+        strength, masked_share = TOP_UP_STRENGTH * (is_added & (recipe.balance == "synthetic")), TOP_UP_MASKED_SHARE
+    views = images["row"].to_numpy()[examples, None]  # [examples, views] of rows of `pixels`
 
-    if (strong or synthetic.any()) and (images["mask"] == "unmasked").all():
+    is_changed = strength > 0
+    if is_changed.any() and (images["mask"] == "unmasked").all():
         masks = int(np.clip(MASK_BUDGET // len(labels), 2, MOST_MASKS_AN_IMAGE))
         pixels = _with_masks(pixels, images, masks, size, np.random.default_rng(seed), scratch)
-        plain = round(masks * (1 / (STRONG_MASKED_SHARE if strong else TOP_UP_MASKED_SHARE) - 1))
-        offsets = np.concatenate([np.zeros(plain, dtype=int), np.arange(1, masks + 1)])
-        views = (masks + 1) * examples[:, None] + offsets * (synthetic | strong)[:, None]
+        # Each epoch draws one view, so the bare image is listed as often as gives masks their share.
+        bare_views = round(masks * (1 / masked_share - 1))
+        versions = np.concatenate([np.zeros(bare_views, dtype=int), np.arange(1, masks + 1)])
+        bare_row = (masks + 1) * examples
+        views = bare_row[:, None] + versions * is_changed[:, None]
 
     worst_groups = None
     if recipe.balance == "worst_group":

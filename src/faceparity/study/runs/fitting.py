@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +12,7 @@ from filelock import FileLock
 
 from faceparity.datasets.prepared.packing import open_pixels
 from faceparity.errors import InputError
-from faceparity.files import Json, remove, replacing, write_record
+from faceparity.files import Json, remove, replacing
 from faceparity.progress import Progress
 from faceparity.recognizers.trained import calibration
 from faceparity.recognizers.trained.augment import augment
@@ -28,9 +28,10 @@ from faceparity.recognizers.trained.networks import (
     save_tensors,
 )
 from faceparity.recognizers.trained.training import Schedule, train
-from faceparity.serving.card import CARD, WEIGHTS, ModelCard
+from faceparity.serving.card import WEIGHTS, ModelCard
+from faceparity.serving.stored import store_detector
 from faceparity.study.folder import Study
-from faceparity.study.params import Recipe
+from faceparity.study.recipes import TrainedRecipe
 from faceparity.study.runs.examples import split_images, training_set
 from faceparity.study.runs.outputs import MODEL, PREDICTIONS, TRAINING, Training
 from faceparity.study.runs.predictions import predict_test_images
@@ -50,8 +51,8 @@ class Job:
     threads: int  # CPU results depend on it, so a cluster's workers use as many as the machine that sent them
 
     @property
-    def recipe(self) -> Recipe:
-        return self.study.params.recipes[self.study.params.runs[self.run][0]]
+    def recipe(self) -> TrainedRecipe:
+        return self.study.trained_recipe(self.run)
 
     @property
     def condition(self) -> str:
@@ -109,14 +110,16 @@ def _fit(job: Job, device: Device, on_epoch: OnEpoch) -> None:
         predictions, embedded = predict_test_images(predictor, card, split, study.prepared, job.condition)
         predictions.to_parquet(draft / PREDICTIONS, index=False)
         if job.seed == job.plan["seed"]:  # Only the first seed is served and verified.
-            write_record(draft / MODEL / CARD, asdict(card))
+            card.write(draft / MODEL)
             save_tensors(predictor.trained.state_dict(), draft / MODEL / WEIGHTS)
+            if card.crop and card.modality == "visual":
+                store_detector(study.detector, draft / MODEL)
             embedded.write(draft)
 
 
-def _network_size(recipe: Recipe, pixels: np.ndarray) -> int:
+def _network_size(recipe: TrainedRecipe, pixels: np.ndarray) -> int:
     # A pretrained backbone shrinks its input 32-fold, so small images are enlarged for it.
-    return min(STRONG_SIZE, 2 * pixels.shape[1]) if recipe.model == "strong" else pixels.shape[1]
+    return min(STRONG_SIZE, 2 * pixels.shape[1]) if recipe.fine_tunes else pixels.shape[1]
 
 
 def _train(
@@ -128,11 +131,12 @@ def _train(
     data = training_set(
         pixels, images, recipe, groups, min(size, pixels.shape[1]), job.seed, job.folder / f"{name}.npy"
     )
-    folder = job.study.root / recipe.backbone
+    folder = job.study.file(Path(recipe.backbone))
     backbone = str(folder) if folder.is_dir() else recipe.backbone
     network = build_network(Architecture(recipe.model, len(subjects), backbone, size), job.seed)
-    anneal = recipe.model == "strong"
-    schedule = Schedule(recipe.epochs, recipe.batch_size, recipe.learning_rate, anneal, recipe.recompute_batch_norm)
+    schedule = Schedule(
+        recipe.epochs, recipe.batch_size, recipe.learning_rate, recipe.fine_tunes, recipe.recompute_batch_norm
+    )
     progress = Progress(f"{job.run} {name}")
 
     def on_step(done: int, total: int, history: History) -> None:

@@ -21,11 +21,11 @@ def model_folder(name: str) -> Iterator[Path]:
         from faceparity.tracking.store import open_store
 
         with TemporaryDirectory() as scratch:
-            with open_store(Study.here().home):
+            with open_store(Study.here(any_format=True).home):
                 folder = download_model(name, Path(scratch))
             yield folder
     else:
-        outputs = RunOutputs(Study.here().run_folder(name.removeprefix("faceparity-")))
+        outputs = RunOutputs(Study.here(any_format=True).run_folder(name.removeprefix("faceparity-")))
         if outputs.record.skipped:
             raise InputError(f"{name} was not trained: {outputs.record.skipped}.")
         yield outputs.model

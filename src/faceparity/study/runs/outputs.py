@@ -8,11 +8,27 @@ import numpy as np
 import pandas as pd
 from safetensors.numpy import load_file, save
 
-from faceparity.files import Json, read_record
+from faceparity.files import Json, read_record, replacing
 from faceparity.results.base import Result
+from faceparity.serving.card import ModelCard
 
 PREDICTIONS, TRAINING, MODEL = "predictions.parquet", "training.json", "model"
 FEATURES, EMBEDDED = "embeddings.safetensors", "embedded.parquet"
+
+
+def answers_of(card: ModelCard, scores: np.ndarray) -> pd.DataFrame:
+    """What the served model says, from scores of [images, subjects]."""
+    answers = {
+        "predicted": np.array(card.subjects)[scores.argmax(axis=1)],
+        "confidence": card.confidences(scores).max(axis=1),
+        "enrolled": card.accepts(scores),
+    }
+    return pd.DataFrame(answers)
+
+
+def with_answers(images: pd.DataFrame, answers: list[pd.DataFrame]) -> pd.DataFrame:
+    """The stored table of predictions. `answers` covers the images in order."""
+    return images[["condition", "subject", "path", "pose"]].join(pd.concat(answers).set_axis(images.index)).sort_index()
 
 
 class RunRecord(Result):
@@ -44,8 +60,9 @@ class Embedded:
         return cls(vectors, rows.reset_index(drop=True), by_trial)
 
     def write(self, folder: Path) -> None:
-        self.rows.assign(by_trial=self.by_trial).to_parquet(folder / EMBEDDED, index=False)
-        (folder / FEATURES).write_bytes(save({"features": self.vectors}))
+        with replacing(folder / EMBEDDED) as rows, replacing(folder / FEATURES) as vectors:
+            self.rows.assign(by_trial=self.by_trial).to_parquet(rows, index=False)
+            vectors.write_bytes(save({"features": self.vectors}))
 
 
 @dataclass(frozen=True)

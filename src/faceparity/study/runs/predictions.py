@@ -9,11 +9,10 @@ import pandas as pd
 from faceparity.datasets.prepared.packing import open_pixels
 from faceparity.matching.protocols import choose_enrolment
 from faceparity.progress import Progress
-from faceparity.recognizers.trained.calibration import probabilities
 from faceparity.recognizers.trained.inference import Predictor
 from faceparity.serving.card import ModelCard
 from faceparity.study.runs.examples import Split
-from faceparity.study.runs.outputs import Embedded
+from faceparity.study.runs.outputs import Embedded, answers_of, with_answers
 
 
 def predict_test_images(
@@ -23,22 +22,16 @@ def predict_test_images(
     test = split.test.sort_values("condition", kind="stable")
     answers, features = [], []
     for logits, pooled in _outputs(predictor, test, prepared):
-        answer = {
-            "predicted": np.array(split.subjects)[logits.argmax(1)],
-            "confidence": probabilities(logits, card.temperature).max(1),
-            "enrolled": card.accepts(logits),
-        }
-        answers.append(pd.DataFrame(answer))
+        answers.append(answers_of(card, logits))
         features.append(pooled)
     features += [pooled for _, pooled in _outputs(predictor, split.references, prepared)]
-    predictions = test[["condition", "subject", "path", "pose"]].join(pd.concat(answers).set_axis(test.index))
 
     rows = pd.concat([test.assign(test=True), split.references.assign(test=False)])
     if len(split.references):
         enrols, by_trial = ~rows["test"], True
     else:
         enrols, by_trial = choose_enrolment(rows, rows["condition"] == own)
-    return predictions.sort_index(), Embedded.of(np.concatenate(features), rows.assign(enrols=enrols), by_trial)
+    return with_answers(test, answers), Embedded.of(np.concatenate(features), rows.assign(enrols=enrols), by_trial)
 
 
 def _outputs(predictor: Predictor, images: pd.DataFrame, prepared: Path) -> Iterator[tuple[np.ndarray, np.ndarray]]:

@@ -1,7 +1,6 @@
 """The prepare stage."""
 
 import zipfile
-from dataclasses import asdict
 from pathlib import Path
 
 import pandas as pd
@@ -12,11 +11,12 @@ from faceparity.datasets.duplicates import copies, describe_clashes
 from faceparity.datasets.manifest import conditions_of
 from faceparity.datasets.prepared import packing
 from faceparity.datasets.prepared.census import census, describe_losses
-from faceparity.datasets.prepared.cropping import ROWS, CropSettings, crop_subject
+from faceparity.datasets.prepared.cropping import ROWS, CropSettings, Finish, crop_subject
 from faceparity.datasets.prepared.splits import assign_splits
 from faceparity.errors import InputError, listing
-from faceparity.files import FORMAT, digest, key_of, remove, replacing, write_record
+from faceparity.files import digest, key_of, remove, replacing, write_record
 from faceparity.progress import track
+from faceparity.study import methods
 from faceparity.study.cluster import spread
 from faceparity.study.folder import Study
 from faceparity.tables.subjects import in_order
@@ -41,7 +41,7 @@ def prepare(study: Study) -> list[str]:
         images = pd.concat([pd.read_parquet(shard / ROWS) for shard in shards.values()], ignore_index=True)
         images["cropped"] = images["lost"] == ""
         images.loc[_repeats(images), "lost"] = COPY
-        lines = _account_for_losses(study, images)
+        lines = [*_account_for_losses(study, images), *_account_for_crowds(study, images)]
 
         kept = assign_splits(images[images["lost"] == ""], params.seed, params.prepare.train_fraction)
         kept["row"] = kept.groupby("condition").cumcount()
@@ -75,9 +75,8 @@ def _settings(study: Study, given: set[str]) -> CropSettings:
                 raise InputError(f"The data has no {modality}-unmasked images. Remove {condition} from conditions.")
             drawn.append(modality)
     wanted = params.prepare
-    return CropSettings(
-        wanted.size, wanted.crop, wanted.noise, wanted.mask_style, params.seed, tuple(params.conditions), tuple(drawn)
-    )
+    finish = Finish(params.seed, wanted.mask_style, wanted.noise)
+    return CropSettings(wanted.size, wanted.crop, finish, study.detector, tuple(params.conditions), tuple(drawn))
 
 
 def _crop_subjects(study: Study, manifest: pd.DataFrame, settings: CropSettings) -> tuple[dict[str, Path], int]:
@@ -88,16 +87,19 @@ def _crop_subjects(study: Study, manifest: pd.DataFrame, settings: CropSettings)
         try:
             with zipfile.ZipFile(archive) as files:
                 content = key_of(
-                    FORMAT, [member.CRC for member in files.infolist()], digest(images.to_csv(index=False).encode())
+                    methods.PREPARE,
+                    [member.CRC for member in files.infolist()],
+                    digest(images.to_csv(index=False).encode()),
                 )
         except (FileNotFoundError, zipfile.BadZipFile):
             raise InputError(
                 f"Subject {subject}'s images ({archive.relative_to(study.root)}) are missing or damaged. "
                 "Run `dvc pull`, or import again with --replace."
             ) from None
-        shards[subject] = study.cache / "crops" / key_of(content, asdict(settings))
+        shards[subject] = study.cache / "crops" / key_of(content, settings.key)
         if not shards[subject].exists():
-            jobs.append((archive, images, settings, study.cache / "faces" / f"{content}.json", shards[subject]))
+            detections = study.cache / "faces" / f"{key_of(content, settings.detector.key)}.json"
+            jobs.append((archive, images, settings, detections, shards[subject]))
     list(track(spread(crop_subject, jobs, study.params.compute.cluster), "Cropping", len(jobs)))
     return shards, len(jobs)
 
@@ -110,6 +112,14 @@ def _repeats(images: pd.DataFrame) -> pd.Series:
     identity = ["subject", "frame", "modality", "digest"]
     repeated = pd.MultiIndex.from_frame(originals[copies(originals)][identity])
     return images["cropped"] & pd.MultiIndex.from_frame(images[identity]).isin(repeated)
+
+
+def _account_for_crowds(study: Study, images: pd.DataFrame) -> list[str]:
+    crowded = images[(images["faces"] > 1) & ~images["synthetic"]]
+    write_csv(study.build / "several-faces.csv", crowded[["path", "subject", "faces", "box"]])
+    if crowded.empty:
+        return []
+    return [f"  {len(crowded):,} images show several faces. The box of the one taken is in build/several-faces.csv."]
 
 
 def _account_for_losses(study: Study, images: pd.DataFrame) -> list[str]:

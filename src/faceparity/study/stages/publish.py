@@ -1,9 +1,9 @@
 """The publish stage."""
 
-from faceparity.files import read_record, slug
+from faceparity.files import slug
 from faceparity.reporting import summaries, wording
 from faceparity.results.studies import RunResult, StudySummary
-from faceparity.serving.card import CARD
+from faceparity.serving.card import ModelCard
 from faceparity.study.folder import Study
 from faceparity.study.results import Provenance, provenance, read_results
 from faceparity.study.runs.outputs import RunOutputs
@@ -42,7 +42,7 @@ def _publication(study: Study, result: RunResult, summary: StudySummary, about: 
         histories={seed: outputs.training(seed).history for seed in result.seeds},
         seconds=outputs.training().seconds,
         description=summaries.run_description(result),
-        model_card=summaries.model_card(result, read_record(outputs.model / CARD), dataset),
+        model_card=summaries.model_card(result, ModelCard.read(outputs.model), dataset),
         files={study.result_path(run): None} | {path: "figures" for path in figures if path.exists()},
         model=outputs.model,
     )

@@ -6,6 +6,7 @@ import pandas as pd
 
 from faceparity.datasets.sampling import sample_rows
 from faceparity.files import remove, slug, write_text
+from faceparity.recognizers.specs import Spec
 from faceparity.reporting.page import Embedding, write_study_report
 from faceparity.results.studies import RunResult
 from faceparity.study.folder import Study
@@ -28,6 +29,9 @@ def report(study: Study) -> list[str]:
         hardware.append(outputs.training().hardware)
     write_csv(study.reports / "plots" / "gaps.csv", _gaps(results))
     about = {name.replace("_", " "): value for name, value in provenance(study, summary)._asdict().items()}
+    about |= {
+        result.recipe: f"is given {Spec(**result.params).describe()}" for result in results if result.is_pretrained
+    }
     about["hardware"] = "; ".join(dict.fromkeys(hardware))
     about["params"] = (study.root / "params.yaml").read_text(encoding="utf-8")
     write_study_report(study.reports, results, summary, embeddings, about, study.params.seed)

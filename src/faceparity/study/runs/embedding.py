@@ -1,0 +1,156 @@
+"""Turn every image of a study into a pretrained recognizer's vector, once, from the original file and not the crop."""
+
+import zipfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from filelock import FileLock
+from joblib import cpu_count
+
+from faceparity.datasets import store
+from faceparity.datasets.prepared.cropping import Finish, read_original
+from faceparity.errors import InputError
+from faceparity.faces.alignment import Aligned, align
+from faceparity.faces.detection import Face, find_in_crop
+from faceparity.faces.detectors import DetectorChoice
+from faceparity.faces.head import Pose
+from faceparity.faces.images import Box, crop_window
+from faceparity.files import Json, key_of, remove, replacing
+from faceparity.progress import track
+from faceparity.recognizers import pretrained
+from faceparity.recognizers.interface import Recognizer
+from faceparity.recognizers.specs import Spec
+from faceparity.study import methods
+from faceparity.study.cluster import spread
+from faceparity.study.folder import Study
+
+MOST_WORKERS = 8  # Each holds a copy of the model.
+IMAGES_A_JOB = 64
+DECIDING_COLUMNS = ("subject", "frame", "condition", "synthetic", "digest", "box", "face")
+_loaded: dict[str, Recognizer] = {}
+
+
+@dataclass(frozen=True)
+class Embedder:
+    """All that a worker needs."""
+
+    spec: Spec
+    key: str
+    finish: Finish
+    detector: DetectorChoice
+    crop: bool
+    crop_size: int
+    device: str
+    threads: int
+
+    def recognizer(self) -> Recognizer:
+        if self.key not in _loaded:
+            _loaded[self.key] = pretrained.load(self.spec, self.device, self.threads)
+        return _loaded[self.key]
+
+
+@dataclass(frozen=True)
+class Shard:
+    """One subject's images, and the file of their vectors."""
+
+    archive: Path
+    images: list[Json]
+    target: Path
+
+
+def embed_study(study: Study, spec: Spec, images: pd.DataFrame) -> np.ndarray:
+    """[images, numbers] for these rows of `study.images`. `spec` is settled."""
+    params = study.params
+    workers = min(cpu_count(), MOST_WORKERS) if pretrained.runs_in_workers(spec, params.compute.device) else 1
+    model = key_of(
+        methods.EMBED,
+        spec.model_dump(exclude={"path"}),
+        spec.function * (spec.model == "python"),
+        pretrained.files_key(spec),
+    )
+    embedder = Embedder(
+        spec=spec,
+        key=model,
+        finish=Finish(params.seed, params.prepare.mask_style, params.prepare.noise),
+        detector=study.detector,
+        crop=params.prepare.crop,
+        crop_size=params.prepare.size,
+        device=params.compute.device,
+        threads=max(1, cpu_count() // workers),
+    )
+    folder = study.cache / "vectors" / model
+    rows = _with_files(images, study.manifest).to_dict("records")
+    places = images.groupby("subject", sort=False).indices
+    shards = [_shard(study, embedder, folder, [rows[place] for place in own]) for own in places.values()]
+
+    with FileLock(study.cache / "locks" / model):
+        jobs = [(embedder, chunk) for chunk in _chunks([shard for shard in shards if not shard.target.exists()])]
+        list(track(spread(embed_shards, jobs, params.compute.cluster, workers=workers), "Embedding", len(jobs)))
+        parts = [np.load(shard.target) for shard in shards]
+        if not study.is_temporary:
+            for stale in set(folder.iterdir()) - {shard.target for shard in shards}:
+                remove(stale)
+    if len({part.shape[1] for part in parts}) > 1:
+        raise InputError(f"{spec.path} gives vectors of different lengths.")
+    return np.concatenate(parts)[np.argsort(np.concatenate(list(places.values())))]
+
+
+def _with_files(images: pd.DataFrame, manifest: pd.DataFrame) -> pd.DataFrame:
+    """`digest` names the pixels, and `file` the bytes in the subject's archive."""
+    files = manifest.drop_duplicates(["subject", "path"]).set_index(["subject", "path"])["digest"]
+    return images.join(files.rename("file"), on=["subject", "path"])
+
+
+def _shard(study: Study, embedder: Embedder, folder: Path, images: list[Json]) -> Shard:
+    deciding = [[image[name] for name in DECIDING_COLUMNS] for image in images]
+    is_changed = embedder.finish.noise or any(image["synthetic"] for image in images)
+    key = key_of(deciding, embedder.finish if is_changed else None, embedder.detector.key, embedder.crop)
+    return Shard(store.archive_path(study.data, images[0]["subject"]), images, folder / f"{key}.npy")
+
+
+def _chunks(shards: list[Shard]) -> Iterator[list[Shard]]:
+    """Subjects with few images share a job."""
+    chunk: list[Shard] = []
+    for shard in shards:
+        chunk.append(shard)
+        if sum(len(each.images) for each in chunk) >= IMAGES_A_JOB or shard is shards[-1]:
+            yield chunk
+            chunk = []
+
+
+def embed_shards(embedder: Embedder, shards: list[Shard]) -> None:
+    for shard in shards:
+        with zipfile.ZipFile(shard.archive) as archive:
+            faces = np.stack(list(_faces(embedder, shard.images, archive)))
+        try:
+            vectors = embedder.recognizer().embed(faces)
+        except pretrained.BadVectorError as error:
+            image = shard.images[error.face]
+            raise InputError(f"{error} for {image['path']} ({image['condition']}).") from None
+        with replacing(shard.target) as draft, draft.open("wb") as file:
+            np.save(file, vectors)
+
+
+def _faces(embedder: Embedder, images: list[Json], archive: zipfile.ZipFile) -> Iterator[np.ndarray]:
+    aligned: dict[tuple[str, str], Aligned] = {}  # A drawn mask goes on its original's alignment.
+    for image in images:
+        source = image["path"], image["frame"]
+        if source not in aligned:
+            pixels = read_original(archive, image["path"], image["file"])
+            face = _face(embedder, image, pixels)
+            aligned[source] = align(pixels, face, embedder.spec.framing, image["modality"] == "thermal")
+        yield embedder.finish.apply(*aligned[source], image)
+
+
+def _face(embedder: Embedder, image: Json, pixels: np.ndarray) -> Face | None:
+    if len(image["face"]):
+        return Face.from_numbers(image["face"])
+    if image["box"]:  # Crops of format 1 kept only a box, and the pose within the crop.
+        box = Box(*map(float, image["box"].split()))
+        window = crop_window(pixels, box if embedder.crop else None)
+        return Face.posed(box, Pose(*image["head"]).out_of(window, embedder.crop_size))
+    faces = find_in_crop(embedder.detector.load(), pixels) if image["modality"] == "visual" else []
+    return faces[0] if faces else None
