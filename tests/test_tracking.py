@@ -113,5 +113,5 @@ def test_a_pushed_study_is_up_to_date_in_a_fresh_clone(done, tmp_path):
     shutil.rmtree(done.root)
     clone = Study(tmp_path / "clone")
     clone.run("dvc", "pull")
-    assert clone.repro().count("Running stage") == 1
+    assert clone.repro().count("Running stage") == 2  # plan and publish
     assert clone.results() == expected and model_answers(clone)
