@@ -14,7 +14,7 @@ validate:
 prepare:
   size: 32
   crop: false  # true for whole frames, false for images that are already face crops
-  detector: dlib  # or yunet, or a YuNet file
+  detector: dlib  # dlib, yunet or a YuNet file
   train_fraction: 0.1
   noise: 0  # sigma of Gaussian noise; the paper's variant uses 10
   mask_style: surgical

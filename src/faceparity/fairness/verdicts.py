@@ -129,10 +129,10 @@ def _finding(
     contrast: Contrast, verdict: Verdict, p_value: float | None, adjustments: list[Adjustment], subjects: pd.Index
 ) -> Finding:
     worst = best = gap = ratio = None
-    if contrast.extremes:
+    if contrast.extremes and contrast.reference is not None:
         worst, best = contrast.extremes
-        high, low = contrast.tested[worst].mean.value, contrast.tested[best].mean.value
-        gap, ratio = high - low, high / low if low else None
+        high, low, base = (contrast.tested[label].mean.value for label in (worst, best, contrast.reference))
+        gap, ratio = high - low, high / base if base else None
     return Finding(
         verdict=verdict,
         p_value=p_value,

@@ -6,17 +6,17 @@ from statistics import mean
 from faceparity.errors import listing
 from faceparity.fairness.rates import ALPHA
 from faceparity.reporting import wording
-from faceparity.reporting.verdicts import cautions, gap_sentences
+from faceparity.reporting.verdicts import cautions, gap_sentences, is_suspect
 from faceparity.reporting.wording import count, percent, signed
 from faceparity.results.studies import Change, Comparison, RunComparison, RunResult, StudySummary
-from faceparity.results.verdicts import DISPARITY, INCONCLUSIVE, NOT_TESTED
+from faceparity.results.verdicts import DISPARITY, INCONCLUSIVE, NOT_TESTED, Finding, Kind
 
 QUESTIONS = {"mask": ("A mask", "modality"), "spectrum": ("Thermal in place of visual", "mask")}
 
 
 def leading_sentences(results: Sequence[RunResult]) -> list[str]:
     """What a reader must not miss. `results` has the leading runs first."""
-    return [*_disparities(results), *chance_caution(results), *_faults(results), *_open_questions(results)]
+    return [*_gaps(results), *chance_caution(results), *_faults(results), *_open_questions(results)]
 
 
 def study_sentences(results: Sequence[RunResult], study: StudySummary) -> list[str]:
@@ -36,18 +36,28 @@ def _faults(results: Sequence[RunResult]) -> Iterator[str]:
         yield f"These do not work, and cannot pass: {listing(broken, 3)}."
 
 
-def _disparities(results: Sequence[RunResult]) -> Iterator[str]:
+def _gaps(results: Sequence[RunResult]) -> Iterator[str]:
     """A sentence for each group and kind of error, from the first run that shows it and each model brought."""
     shown: dict[tuple[str | None, ...], list[str]] = {}
     for result in results:
-        found = [(name, *item) for name, judged in result.attributes.items() for item in judged.errors.items()]
-        for name, kind, finding in sorted(found, key=lambda item: item[2].rank):
-            if finding.verdict == DISPARITY:
-                sentence = " ".join([f"{result.run} has a disparity by {name}.", *gap_sentences(kind, finding)])
-                key = (name, kind, finding.worst_group, result.recipe if result.is_pretrained else None)
-                shown.setdefault(key, []).append(sentence)
+        for name, kind, finding in _notable(result, is_lead=result is results[0]):
+            verdict = result.attributes[name].verdict
+            start = f"{result.run} {'has a disparity' if verdict == DISPARITY else 'is inconclusive'} by {name}."
+            key = (name, kind, finding.verdict, finding.worst_group, result.recipe if result.is_pretrained else None)
+            shown.setdefault(key, []).append(" ".join([start, *gap_sentences(kind, finding)]))
     for first, *others in shown.values():
         yield first + (f" The same holds in {count(len(others), 'other run')}." if others else "")
+
+
+def _notable(result: RunResult, is_lead: bool) -> Iterator[tuple[str, Kind, Finding]]:
+    """A run's disparities. The leading run also shows its open doubts, and its clearest gap in false matches."""
+    findings = [(name, *item) for name, judged in result.attributes.items() for item in judged.errors.items()]
+    findings.sort(key=lambda item: item[2].rank)
+    clearest = next((finding for _, kind, finding in findings if kind == "fmr"), None)
+    for name, kind, finding in findings:
+        is_open = is_lead and result.attributes[name].verdict == INCONCLUSIVE and finding.gap
+        if finding.verdict == DISPARITY or (is_open and (is_suspect(finding) or finding is clearest)):
+            yield name, kind, finding
 
 
 def chance_caution(results: Sequence[RunResult]) -> list[str]:
@@ -62,18 +72,13 @@ def chance_caution(results: Sequence[RunResult]) -> list[str]:
 
 
 def _open_questions(results: Sequence[RunResult]) -> Iterator[str]:
-    lead = results[0]
-    for name, found in lead.attributes.items():
-        kind, finding = found.leading
-        if found.verdict == INCONCLUSIVE and (finding.p_value_uncorrected or 1) <= ALPHA:
-            yield " ".join([f"{lead.run} is inconclusive by {name}.", *gap_sentences(kind, finding)])
     verdicts = [found for result in results for found in result.attributes.values()]
     if undecided := [found for found in verdicts if found.verdict == INCONCLUSIVE]:
         sentence = f"{len(undecided)} of {count(len(verdicts), 'verdict')} are inconclusive, which does not mean fair."
         if needed := sorted(filter(None, (found.more_subjects_needed for found in undecided))):
             sentence += f" A typical one would take about {needed[len(needed) // 2]:,} more subjects to settle."
         yield sentence
-    for name in lead.attributes:
+    for name in results[0].attributes:
         untested = [
             reason for result in results for reason in result.attributes[name].reasons if reason.startswith(NOT_TESTED)
         ]
@@ -117,7 +122,7 @@ def _changes(results: Sequence[RunResult], comparisons: Sequence[RunComparison])
             sizes = " and ".join(_change_phrase(item.recall, getattr(runs[item.before], held_fixed)) for item in found)
             gaps = [(name, gap.p_value) for item in found for name, gap in item.attributes.items()]
             moved = dict.fromkeys(name for name, p_value in gaps if p_value * len(found) <= ALPHA)
-            effect = f"It changes the gap by {' and '.join(moved)}" if moved else "It is not shown to change any gap"
+            effect = f"It changes the recall gap by {' and '.join(moved)}" if moved else "It is not shown to change any recall gap"
             yield f"{question}, for {again} and testing alike, moves the recall of {lead.recipe} by {sizes}. {effect}."
     if splits := [item for item in comparisons if item.kind == "split"]:
         change = mean(item.recall.change for item in splits)

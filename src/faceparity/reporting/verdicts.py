@@ -61,8 +61,7 @@ def attribute_sentence(name: str, found: Judgement, tolerance: float) -> str:
         bounds = [_bound_phrase(kind, finding, tolerance) for kind, finding in found.errors.items()]
         sentences.append(f"{'; '.join(bounds).capitalize()}.")
     for kind, finding in sorted(found.errors.items(), key=lambda item: item[1].rank):
-        is_suspect = finding.p_value_uncorrected is not None and finding.p_value_uncorrected <= ALPHA
-        if found.verdict != WITHIN_TOLERANCE and (kind == found.leading[0] or is_suspect):
+        if found.verdict != WITHIN_TOLERANCE and (kind == found.leading[0] or is_suspect(finding)):
             sentences += gap_sentences(kind, finding)
         sentences += _pooling_sentences(kind, finding)
     if found.verdict != DISPARITY:
@@ -71,6 +70,11 @@ def attribute_sentence(name: str, found: Judgement, tolerance: float) -> str:
         whom = listing((f"{number:,} {label}" for label, number in found.subjects_to_add.items()), 6)
         sentences.append(f"To settle it, add about this many subjects: {whom}.")
     return " ".join(sentences)
+
+
+def is_suspect(finding: Finding) -> bool:
+    """Significant before the correction."""
+    return finding.p_value_uncorrected is not None and finding.p_value_uncorrected <= ALPHA
 
 
 def _bound_phrase(kind: Kind, finding: Finding, tolerance: float) -> str:
@@ -101,7 +105,7 @@ def _rate(kind: Kind, label: str, group: GroupErrors, base: float) -> str:
         return f"{percent(1 - group.mean)}% for {label}{ratio}"
     if not group.errors:
         return f"0% for {label} (at most {percent(group.mean_interval[1])}%)"
-    return f"{percent(group.mean)}% for {label}" + (f" (a {fold(group.mean / base)}-fold ratio)" if base else "")
+    return f"{percent(group.mean)}% for {label}" + (f" (ratio {fold(group.mean / base)})" if base else "")
 
 
 def _adjustment_sentences(finding: Finding) -> Iterator[str]:
@@ -111,7 +115,7 @@ def _adjustment_sentences(finding: Finding) -> Iterator[str]:
     for adjustment in finding.adjustments:
         if adjustment.share is None:
             yield f"The gap cannot be told apart from {adjustment.by}: the two groups share no value of it."
-        elif adjustment.share_interval and adjustment.share_interval[0] > 0:
+        elif adjustment.share_interval and adjustment.share_interval[0] >= 0.01:
             low, high = (f"{end:.0%}" for end in adjustment.share_interval)
             share = f"{adjustment.share:.0%} of the gap (95% interval {low} to {high})"
             yield f"{adjustment.by.capitalize()} accounts for {share}."

@@ -57,8 +57,8 @@ class Finding(Result):
     worst_group: str | None
     best_group: str | None
     reference_group: str | None  # the one whose rate is most surely low
-    gap: Defined
-    ratio: Defined
+    gap: Defined  # worst minus best
+    ratio: Defined  # worst over reference
     upper_bound: Defined  # on the gap, or for false matches on the ratio
     pooled_upper_bound: Defined
     untested_groups: list[str]
