@@ -32,21 +32,24 @@ from faceparity.tables.labels import as_groups
 from faceparity.terms import AGE_EDGES
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from helpers import SCRIPTS, Study, invoke, server
+from helpers import SCRIPTS, Study, environment, invoke, server
 
 ALL_CORES = {"OMP_NUM_THREADS": str(os.cpu_count()), "LOKY_MAX_CPU_COUNT": str(os.cpu_count())}
 ONE_RECIPE = {"recipes": {"net": {"model": "cnn2", "split": "paper", "epochs": 1}}}
 
 
-def measured(*command, cwd=None):
-    """A command's seconds, and the peak GB of its own memory: resident pages that are not mapped files."""
+def measured(*command, cwd=None, output=Path(os.devnull)):
+    """A command's seconds, and the peak GB of it and its children: resident pages that are not mapped files."""
 
     def watch():
-        process, peak = psutil.Popen([*map(str, command)], cwd=cwd, stdout=subprocess.DEVNULL), 0
+        with output.open("w") as file:
+            process = psutil.Popen([*map(str, command)], cwd=cwd, stdout=file, env=environment(**ALL_CORES))
+        peak = 0
         while process.poll() is None:
             with suppress(psutil.Error):
-                peak = max(peak, process.memory_info().rss - process.memory_info().shared)
-            time.sleep(0.02)
+                sizes = [each.memory_info() for each in (process, *process.children(recursive=True))]
+                peak = max(peak, sum(size.rss - size.shared for size in sizes))
+            time.sleep(0.05)
         assert process.returncode == 0
         return peak / 1e9
 

@@ -27,3 +27,12 @@ def timed(function, *arguments, **options):
     start = time.perf_counter()
     result = function(*arguments, **options)
     return time.perf_counter() - start, result
+
+
+def people_vectors(count, noise=1.5, images=5, numbers=512):
+    """Unit vectors of people with a few noisy images each, and each one's person."""
+    rng, person = np.random.default_rng(0), np.arange(count) // images
+    vectors = rng.standard_normal((person[-1] + 1, numbers), dtype=np.float32)[person]
+    quality = noise * rng.lognormal(0, 0.25, (count, 1)).astype(np.float32)
+    vectors += quality * rng.standard_normal((count, numbers), dtype=np.float32)
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True), person

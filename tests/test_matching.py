@@ -64,7 +64,7 @@ def test_blocks_count_what_a_list_of_every_pair_does(monkeypatch, name, referenc
 def test_a_sample_that_misleads_costs_a_second_sweep_and_no_pair(monkeypatch):
     expected = match_all(faces(400, 1), None, PEOPLE, Metric(), 0.01, None)
     monkeypatch.setattr(blocks, "TILE", 64)
-    monkeypatch.setattr(crossed, "sample_impostors", lambda *_: np.full(1000, 0.999, np.float32))
+    monkeypatch.setattr(crossed, "sample_impostors", lambda *_: np.linspace(0.99, 0.999, 1000))
     found = match_all(faces(400, 1), None, PEOPLE, Metric(), 0.01, None)
     assert found.threshold.value == pytest.approx(expected.threshold.value)
     np.testing.assert_array_equal(found.impostors.errors, expected.impostors.errors)

@@ -29,7 +29,8 @@ def written(tmp_path_factory):
     archive = subprocess.run(["git", "archive", FORMAT_1], cwd=REPOSITORY, capture_output=True)
     if archive.returncode:
         pytest.skip(f"this clone does not have the commit {FORMAT_1}")
-    tarfile.open(fileobj=io.BytesIO(archive.stdout)).extractall(folder / "release", filter="data")
+    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
+        files.extractall(folder / "release", filter="data")
     release = {"PYTHONPATH": str(folder / "release/src")}
     run("faceparity", "init", folder / "study", **release)
     study = Study(folder / "study")
@@ -73,7 +74,9 @@ def test_an_upgrade_keeps_models_edits_and_runs_and_recomputes_the_verdicts(old,
         assert stored(old, pattern) == stored(written, pattern) != {}
     for name, before in written.results().items():
         after = old.result(name)
-        assert (after["overall"], after["tolerance"]) == (pytest.approx(before["overall"]), 0.07)
+        assert after["tolerance"] == 0.07
+        for key, value in before["overall"].items():
+            assert after["overall"][key] == pytest.approx(value)
         assert after["subjects"]["recall"] == pytest.approx(before["subjects"]["recall"])
         assert after["attributes"]["gender"]["fmr_verdict"] and after["transfer"]["visual-masked"]["verification"]
     assert (

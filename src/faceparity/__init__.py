@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 from faceparity.errors import InputError
 
 if TYPE_CHECKING:
-    from faceparity.auditing.audits import audit_pairs, audit_predictions
+    from faceparity.auditing.audits import audit_embeddings, audit_pairs, audit_predictions
 
-__all__ = ["InputError", "audit_pairs", "audit_predictions"]
+__all__ = ["InputError", "audit_embeddings", "audit_pairs", "audit_predictions"]
 
 # These libraries report usage unless they are told otherwise before they load.
 os.environ.update(

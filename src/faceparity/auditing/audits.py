@@ -2,15 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from faceparity.auditing.inputs import TableLike, read_results, read_subjects, source_of
+from faceparity.auditing.embeddings import Operation, audit_vectors, read_vectors
+from faceparity.auditing.inputs import IMAGE_LAYOUTS, TableLike, read_results, read_subjects, source_of
 from faceparity.auditing.options import Names, Options
 from faceparity.auditing.pairs import audit_pair_table
 from faceparity.auditing.predictions import audit_prediction_table
 from faceparity.files import FORMAT, Json
+from faceparity.matching.vectors import Comparison
 from faceparity.results.audits import AuditResult
 from faceparity.results.verdicts import Verdict, worst_verdict
-from faceparity.terms import AGE_EDGES, TARGET_FMR, TOLERANCE
+from faceparity.terms import AGE_EDGES, TARGET_FMR, TARGET_FPIR, TOLERANCE
 
 
 @dataclass(frozen=True, repr=False)
@@ -79,8 +82,40 @@ def audit_pairs(
     """
     options = Options(attributes, age_edges, tolerance, seed, by, adjust)
     source = source_of(pairs, "The pairs table")
-    table = read_results(pairs, columns, source)
-    return Audit(audit_pair_table(table, read_subjects(subjects), options, fmr, threshold, source))
+    return Audit(
+        audit_pair_table(read_results(pairs, columns, source), read_subjects(subjects), options, fmr, threshold, source)
+    )
+
+
+def audit_embeddings(
+    vectors: Any,
+    images: TableLike,
+    subjects: TableLike,
+    *,
+    attributes: Names | None = None,
+    age_edges: Sequence[int] = AGE_EDGES,
+    tolerance: float = TOLERANCE,
+    seed: int = 0,
+    by: Names = (),
+    adjust: Names | None = None,
+    columns: Mapping[str, str] | None = None,
+    fmr: float = TARGET_FMR,
+    threshold: float | None = None,
+    fpir: float = TARGET_FPIR,
+    compare: Comparison = "cosine",
+) -> Audit:
+    """Audit all pairs of vectors, and a search of a gallery made of some of them.
+
+    `vectors` is an array or a .npy file with a row for each row of `images`, which has `subject` and optionally
+    `trial`. A vector of NaN or zeros is a failure to acquire. The other arguments are those of `audit_pairs`.
+    """
+    options, operation = (
+        Options(attributes, age_edges, tolerance, seed, by, adjust),
+        Operation(compare, fmr, threshold, fpir),
+    )
+    source = source_of(images, "The images table")
+    table = read_results(images, columns, source, IMAGE_LAYOUTS)
+    return Audit(audit_vectors(read_vectors(vectors), table, read_subjects(subjects), options, operation, source))
 
 
 def audit_file(
@@ -92,7 +127,8 @@ def audit_file(
     threshold: float | None,
 ) -> Audit:
     """Audit predictions or pairs, whichever the file's columns say that it holds."""
-    labels, table = read_subjects(subjects), read_results(file, columns, str(file))
-    if "predicted" in table and ("subject" in table or "path" in table):
-        return Audit(audit_prediction_table(table, labels, options, str(file)))
-    return Audit(audit_pair_table(table, labels, options, fmr, threshold, str(file)))
+    labels, tables = read_subjects(subjects), [read_results(file, columns, str(file))]
+    if "predicted" in tables[0] and ("subject" in tables[0] or "path" in tables[0]):
+        return Audit(audit_prediction_table(tables[0], labels, options, str(file)))
+    # Handed over, so that its memory is freed once it is read.
+    return Audit(audit_pair_table(tables.pop(), labels, options, fmr, threshold, str(file)))

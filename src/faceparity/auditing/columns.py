@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import union_categoricals
 
 from faceparity.errors import InputError, listing, suggestion
 from faceparity.tables.labels import one_spelling
@@ -98,13 +99,14 @@ def _has_few_values(cells: pd.DataFrame) -> bool:
 
 def _values(table: pd.DataFrame, columns: list[str]) -> pd.Categorical:
     """A column's values or, for the two sides of a pair, both in either order."""
-    cells = one_spelling(pd.concat([table[name].astype("str") for name in columns], ignore_index=True), columns[0])
-    cells = cells.fillna("").replace("", UNKNOWN)
-    names = sorted(cells.unique(), key=natural)
-    codes = pd.Index(names).get_indexer(cells).reshape(len(columns), -1)  # [sides, rows]
-    present, codes = np.unique(codes.min(axis=0) * len(names) + codes.max(axis=0), return_inverse=True)
+    cells = union_categoricals([table[name].astype("category") for name in columns])
+    spelt = one_spelling(cells.categories.astype("str").to_series(), columns[0]).replace("", UNKNOWN)
+    names = sorted(spelt.unique(), key=natural)
+    codes = pd.Index(names).get_indexer(spelt)[cells.codes].reshape(len(columns), -1)  # [sides, rows]
+    codes, present = pd.factorize(codes.min(axis=0) * len(names) + codes.max(axis=0), sort=True)
     labels = [" + ".join(dict.fromkeys(names[side] for side in divmod(both, len(names)))) for both in present]
-    return pd.Categorical(pd.Index(labels, dtype="str").take(codes), categories=list(dict.fromkeys(labels)))
+    merged, distinct = pd.factorize(pd.Index(labels, dtype="str"))
+    return pd.Categorical.from_codes(merged[codes], distinct)
 
 
 def _levels(table: pd.DataFrame, columns: list[str], name: str) -> np.ndarray:

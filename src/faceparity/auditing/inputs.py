@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TypeAlias
 
@@ -14,6 +14,7 @@ from faceparity.tables.reading import ALIASES, Naming, NoHeaderError, column_nam
 
 TableLike: TypeAlias = pd.DataFrame | str | os.PathLike[str]
 LAYOUTS = (("subject", "predicted"), ("path", "predicted"), ("subject_a", "subject_b"), ("image_a", "image_b"))
+IMAGE_LAYOUTS = (("subject",), ("path",))
 
 
 def _spellings(stems: tuple[str, ...], letter: str, digit: str) -> tuple[str, ...]:
@@ -41,19 +42,21 @@ BOB_COLUMNS = {
 BOB_LINE = re.compile(rb"\s*(\S+\s+){3,4}([-+]?[\d.]+(e[-+]?\d+)?|nan|none)\s*", re.IGNORECASE)
 
 
-def read_results(table: TableLike, columns: Mapping[str, str] | None, source: str) -> pd.DataFrame:
-    """Predictions or pairs, under our column names. `columns` gives the header for some of those."""
+def read_results(
+    table: TableLike, columns: Mapping[str, str] | None, source: str, layouts: Sequence[Sequence[str]] = LAYOUTS
+) -> pd.DataFrame:
+    """Predictions, pairs or images, under our column names. `columns` gives the header for some of those."""
     chosen = {column_name(ours): theirs for ours, theirs in (columns or {}).items()}
     for ours in chosen:
         if ours not in OUR_COLUMNS:
             raise InputError(f"--column {ours}=… names no column of ours. {suggestion(ours, OUR_COLUMNS)}")
-    naming = Naming(AUDIT_ALIASES, chosen, numeric=("score", "distance"))
+    naming = Naming(AUDIT_ALIASES, chosen, numeric=("score", "distance"), categorical=True)
     if isinstance(table, pd.DataFrame):
         found = tidy(table, source, naming)
     else:
         path = _as_path(table, source)
         try:
-            found = read_table(path, *LAYOUTS, naming=naming)
+            found = read_table(path, *layouts, naming=naming)
         except NoHeaderError as error:
             if not _is_bob_file(path):
                 raise InputError(f"{error}. Name other headers with --column, as in --column subject_a=left.") from None

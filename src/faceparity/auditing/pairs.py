@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import union_categoricals
 
 from faceparity.auditing.columns import Columns, sort_columns
 from faceparity.auditing.options import Options, as_list, label_notes
@@ -29,7 +30,7 @@ def audit_pair_table(
     for name in who:
         reject_cells(table[name], table[name] == "", source, "cannot be empty")
     labelled = labels["subject"].tolist()
-    names = pd.concat([table[name].drop_duplicates() for name in who]).unique()
+    names = list(dict.fromkeys(name for side in who for name in table[side].unique().tolist()))
     reading = choose_reading(names, labelled, who == IMAGES, source)
     first, second = subjects_in([table[name] for name in who], reading, labelled)
     groups = options.groups(labels, first.categories.union(second.categories))
@@ -43,7 +44,8 @@ def audit_pair_table(
     notes: list[str] = []
     if images:
         kept, notes = _distinct(pairs, table[images], columns)
-        pairs = pairs.where(kept)
+        pairs = pairs if kept.all() else pairs.where(kept)
+    del table, others, first, second  # They are as large as all that follows.
     if np.isnan(pairs.scores).all():
         raise InputError(f"{source} has no scored pair of two different images.")
     if unscored := np.count_nonzero(np.isnan(pairs.scores)):
@@ -61,9 +63,9 @@ def audit_pair_table(
 
 def _distinct(pairs: Pairs, images: pd.DataFrame, columns: Columns) -> tuple[np.ndarray, list[str]]:
     """Flags for the rows to keep: each pair of two images once in each slice, in whichever order it is listed."""
-    names = pd.concat([cells for _, cells in images.items()], ignore_index=True)
+    names = union_categoricals([cells for _, cells in images.items()]).codes.astype(np.int64)
     # Two people may each have a 1.jpg.
-    image = pd.factorize(names)[0] * pairs.people + np.concatenate([pairs.first, pairs.second])
+    image = names * pairs.people + np.concatenate([pairs.first, pairs.second])
     first, second = pd.factorize(image)[0].reshape(2, -1)
     named = (images != "").all(axis=1).to_numpy()
     # One name on both sides is two pictures where the sides are, say, visual and thermal.

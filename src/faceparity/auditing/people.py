@@ -8,7 +8,9 @@ from pathlib import PurePosixPath
 import numpy as np
 import pandas as pd
 
+from faceparity.auditing.options import Options
 from faceparity.errors import InputError, listing
+from faceparity.tables.reading import reject_cells, require
 from faceparity.tables.subjects import one_spelling_each, subject_key
 
 MAX_DEPTH = 4
@@ -70,16 +72,32 @@ def choose_reading(names: Sequence[str], labelled: Sequence[str], are_images: bo
 
 def subjects_in(columns: Sequence[pd.Series], reading: Reading, labelled: Sequence[str]) -> list[pd.Categorical]:
     """The same columns as subjects, with one spelling for each person across all of them."""
-    factorized = [pd.factorize(column) for column in columns]
+    categorical = [column.astype("category").cat for column in columns]
+    factorized = [(column.codes.to_numpy(), column.categories.tolist()) for column in categorical]
     read = [[reading(name) or name for name in names] for _, names in factorized]
     spelling = one_spelling_each((name for names in read for name in names), labelled)
     subjects = []
     for (codes, _), names in zip(factorized, read, strict=True):
         merged, people = pd.factorize(pd.Index([spelling[name] for name in names], dtype="str"))
-        subjects.append(pd.Categorical.from_codes(merged[codes], people))
+        subjects.append(pd.Categorical.from_codes(merged.astype(np.int32)[codes], people))
     return subjects
 
 
 def numbered(subjects: pd.Categorical, people: pd.Index) -> np.ndarray:
     """Each subject's position in `people`, or −1."""
     return people.get_indexer(subjects.categories).astype(np.int32)[subjects.codes]
+
+
+def number_subjects(
+    table: pd.DataFrame, also: Sequence[str], labels: pd.DataFrame, options: Options, source: str
+) -> tuple[str, pd.DataFrame, list[np.ndarray]]:
+    """For a table with a row an image: the column that says whose it is, those subjects' groups, and the number of
+    each row's subject in that column and in the columns `also`."""
+    who = "path" if "path" in table and "subject" not in table else "subject"
+    require(table, [who, *also], source)
+    reject_cells(table[who], table[who] == "", source, "cannot be empty")
+    labelled = labels["subject"].tolist()
+    reading = choose_reading(list(table[who].unique()), labelled, who == "path", source)
+    columns = subjects_in([table[name] for name in (who, *also)], reading, labelled)
+    groups = options.groups(labels, columns[0].categories)
+    return who, groups, [numbered(column, groups.index) for column in columns]

@@ -5,31 +5,21 @@ import pandas as pd
 
 from faceparity.auditing.columns import sort_columns
 from faceparity.auditing.options import Options, as_list, label_notes
-from faceparity.auditing.people import choose_reading, numbered, subjects_in
+from faceparity.auditing.people import number_subjects
 from faceparity.errors import InputError, listing
 from faceparity.fairness.audit import audit_identification
 from faceparity.fairness.evidence import Predictions
 from faceparity.results.audits import IdentificationAudit
-from faceparity.tables.reading import reject_cells, require
 from faceparity.tables.subjects import subject_key
 
 
 def audit_prediction_table(
     table: pd.DataFrame, labels: pd.DataFrame, options: Options, source: str
 ) -> IdentificationAudit:
-    who = "path" if "path" in table and "subject" not in table else "subject"
-    require(table, [who, "predicted"], source)
-    reject_cells(table[who], table[who] == "", source, "cannot be empty")
-    labelled = labels["subject"].tolist()
-    reading = choose_reading(table[who].unique(), labelled, who == "path", source)
-    truth, predicted = subjects_in([table[who], table["predicted"]], reading, labelled)
-    groups = options.groups(labels, truth.categories)
-
+    who, groups, (truth, predicted) = number_subjects(table, ["predicted"], labels, options, source)
     others = table.drop(columns=[who, "predicted", "seed"], errors="ignore")
     columns = sort_columns(others, list(groups), as_list(options.by), options.adjusted_for, paired=False)
-    whole = Predictions(
-        numbered(truth, groups.index), numbered(predicted, groups.index), _seeds(table), len(groups), columns.levels
-    )
+    whole = Predictions(truth, predicted, _seeds(table), len(groups), columns.levels)
     if (whole.predicted < 0).all():
         raise InputError(
             f"No prediction names a subject. Subjects look like {listing(groups.index, 3)}, "
@@ -47,7 +37,7 @@ def _seeds(table: pd.DataFrame) -> np.ndarray:
     if "seed" not in table:
         return np.zeros(len(table), dtype=np.int8)
     spellings = {seed: subject_key(seed) for seed in table["seed"].unique()}
-    return pd.factorize(table["seed"].map(spellings), sort=True)[0]
+    return pd.factorize(table["seed"].map(spellings).astype("str"), sort=True)[0]
 
 
 def _check_seeds(predictions: Predictions, table: pd.DataFrame, people: pd.Index) -> None:

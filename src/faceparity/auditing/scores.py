@@ -44,9 +44,9 @@ def read_scores(table: pd.DataFrame, source: str) -> tuple[str, np.ndarray]:
         raise InputError(f"{source} needs a column score, distance or accepted. Name one as in --column score=cosine.")
     cells = table[measure]
     if measure == "accepted":
-        keys = cells.map({cell: subject_key(cell) for cell in cells.unique()})
+        keys = cells.map({cell: subject_key(cell) for cell in cells.unique()}).astype("category")
         reject_cells(cells, ~keys.isin(list(DECISIONS)), source, "must be true or false")
-        scores = keys.map(DECISIONS)
+        scores = keys.map(DECISIONS).astype(float)
     else:
         scores = numbers(cells)
         odd = cells[~np.isfinite(scores)].astype("str").fillna("")
@@ -60,6 +60,13 @@ def check_operating_point(fmr: float, threshold: float | None) -> None:
     check_fraction("FMR", fmr, "0.001")
     if threshold is not None and not (isinstance(threshold, Real) and np.isfinite(threshold)):
         raise InputError(f"The threshold must be a number, but it is {threshold!r}.")
+
+
+def too_few_pairs(impostor_pairs: int, fmr: float) -> InputError:
+    return InputError(
+        f"{impostor_pairs:,} impostor pairs cannot support an FMR of {fmr:g}, which takes at least "
+        f"{MIN_EXPECTED_ERRORS / fmr:,.0f}. Add pairs, raise --fmr, or give --threshold."
+    )
 
 
 def choose_cut(pairs: Pairs, measure: str, fmr: float, threshold: float | None) -> Cut:
@@ -76,10 +83,7 @@ def choose_cut(pairs: Pairs, measure: str, fmr: float, threshold: float | None) 
 
     allowed = allowed_errors(len(impostors), fmr)
     if allowed is None:
-        raise InputError(
-            f"{len(impostors):,} impostor pairs cannot support an FMR of {fmr:g}, which takes at least "
-            f"{MIN_EXPECTED_ERRORS / fmr:,.0f}. Add pairs, raise --fmr, or give --threshold."
-        )
+        raise too_few_pairs(len(impostors), fmr)
     cut = cut_above(impostors, allowed)
     if np.count_nonzero(impostors >= cut) >= int(TIED_SHORTFALL * allowed):
         return Cut(cut, Threshold(sign * cut, is_distance, fmr), [])

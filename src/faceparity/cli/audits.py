@@ -1,5 +1,6 @@
-"""The command that audits somebody's predictions or scores."""
+"""The command that audits somebody's predictions, scores or vectors."""
 
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -9,17 +10,25 @@ from typer import Argument, Option
 from faceparity.cli.console import AsJson, say, show_json, show_table
 from faceparity.cli.gates import FAILED, FailOn
 from faceparity.errors import InputError
-from faceparity.terms import AGE_EDGES, TARGET_FMR, TOLERANCE
+from faceparity.terms import AGE_EDGES, TARGET_FMR, TARGET_FPIR, TOLERANCE
 
 app = typer.Typer()
 
 Names = list[str] | None
 
 
+class Compare(StrEnum):
+    cosine = "cosine"
+    euclidean = "euclidean"
+
+
 @app.command(epilog="Example: faceparity audit predictions.csv --subjects subjects.csv --out audit --fail-on disparity")
 def audit(
     file: Annotated[Path, Argument(help="Predictions (subject, predicted) or pairs (subject_a, subject_b, score).")],
     subjects: Annotated[Path, Option(help="Labels: CSV, TSV or xlsx, with a row for each subject.")],
+    embeddings: Annotated[
+        Path | None, Option(help="A .npy file of vectors. FILE then has a row for each: subject, trial.")
+    ] = None,
     as_json: AsJson = False,
     out: Annotated[Path | None, Option(help="Write the HTML report, tables and figures to this folder.")] = None,
     fail_on: FailOn = None,
@@ -35,30 +44,50 @@ def audit(
         Names, Option("--column", metavar="OURS=THEIRS", help="The file's header for one of our columns. Repeatable.")
     ] = None,
     tolerance: Annotated[float, Option(help="The gap in misses that is acceptable.")] = TOLERANCE,
-    fmr: Annotated[float, Option(help="For pairs: the overall false match rate to set the threshold at.")] = TARGET_FMR,
+    fmr: Annotated[
+        float, Option(help="For pairs and vectors: the overall false match rate to set the threshold at.")
+    ] = TARGET_FMR,
     threshold: Annotated[
-        float | None, Option(help="For pairs: the lowest score, or highest distance, to accept.")
+        float | None, Option(help="For pairs and vectors: the lowest score, or highest distance, to accept.")
     ] = None,
+    compare: Annotated[Compare, Option(help="For vectors: how two are compared.")] = Compare.cosine,
+    fpir: Annotated[float, Option(help="For vectors: the share of strangers that a search may name.")] = TARGET_FPIR,
 ) -> None:
-    """Audit any recognizer's predictions or verification scores."""
-    from faceparity.auditing.audits import audit_file
+    """Audit any recognizer's predictions, verification scores or vectors."""
+    from faceparity.auditing.audits import audit_embeddings, audit_file
     from faceparity.auditing.options import Options
-    from faceparity.reporting.tables.audits import errors
+    from faceparity.reporting.tables.audits import errors, search
     from faceparity.reporting.verdicts import audit_sentences, headline
     from faceparity.reporting.views import views_of
 
     options = Options(attributes, age_edges or AGE_EDGES, tolerance, by=by or (), adjust=adjust)
-    found = audit_file(file, subjects, options, _headers(columns or []), fmr, threshold)
+    headers = _headers(columns or [])
+    if embeddings:
+        found = audit_embeddings(
+            embeddings,
+            file,
+            subjects,
+            **vars(options),
+            columns=headers,
+            fmr=fmr,
+            threshold=threshold,
+            fpir=fpir,
+            compare=compare.value,
+        )
+    else:
+        found = audit_file(file, subjects, options, headers, fmr, threshold)
     if out:
         from faceparity.reporting.page import write_audit_report
 
-        write_audit_report(out, found.result, file, subjects)
+        write_audit_report(out, found.result, [file, subjects, *filter(None, [embeddings])])
     if as_json:
         show_json(found.to_dict())
     else:
-        table = errors(views_of([found.result]))
-        say([headline([found.result]), "", *audit_sentences(found.result), "", table.title])
-        show_table(table.columns, table.cells)
+        say([headline([found.result]), "", *audit_sentences(found.result)])
+        views = views_of([found.result])
+        for table in (table for table in (errors(views), search(views)) if table.rows):
+            say(["", table.title])
+            show_table(table.columns, table.cells)
         say(["", *found.result.notes])
         say([f"Next: open {out / 'index.html'}." if out else "Next: add --out DIR for the full report."])
     if fail_on and fail_on.stops(found.verdict):

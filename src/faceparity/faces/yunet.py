@@ -19,7 +19,7 @@ MIN_SCORE = 0.6
 WELL_SEEN = 56
 CLOSE_UP = 2.5  # times the face's side
 # In radians. dlib's landmarks tell a lean that YuNet's miss, but not on a face that is turned far away.
-LEAST_MISSED_ROLL, MOST_YAW_FOR_ROLL = 0.12, 0.5
+LEAST_MISSED_ROLL, MOST_YAW_FOR_ROLL = 0.15, 0.5
 
 
 class YuNet:

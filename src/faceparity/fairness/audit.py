@@ -85,16 +85,26 @@ def audit_identification(
 
 
 def audit_verification(
-    slices: Sequence[Evidence], whole: Evidence, groups: pd.DataFrame, rule: Rule
+    slices: Sequence[Evidence], whole: Evidence | None, groups: pd.DataFrame, rule: Rule
 ) -> VerificationAudit:
+    """`whole` is all slices together. Where they share no threshold, it is None, and the worst stands for it."""
     rates = [overall_rates(_matches(evidence)) for evidence in slices]
     judged, confounded = judge(slices, rates, groups, rule), confounding(groups, rule.seed)
     audits = [_verification(*parts, groups, confounded, rule) for parts in zip(slices, rates, judged, strict=True)]
     if len(audits) == 1:
         return audits[0]
+    if whole is None:
+        whole = slices[
+            min(
+                range(len(audits)),
+                key=lambda at: min(found.leading[1].rank for found in audits[at].attributes.values()),
+            )
+        ]
     together = {
         "fault": _first_fault(audits),
-        "slice": {},
+        "slice": whole.slice,
+        "threshold": _matches(whole).threshold.value,
+        "identification": whole.search,
         "slices": audits,
         "overall": overall_rates(_matches(whole)),
         "attributes": _deciding([audit.attributes for audit in audits]),
@@ -199,4 +209,5 @@ def _verification(
         overall=overall,
         attributes=attributes,
         confounding=confounded,
+        identification=evidence.search,
     )

@@ -9,9 +9,10 @@ from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy import special
 
-from faceparity.fairness.evidence import FalseMatches
+from faceparity.fairness.evidence import FalseMatches, in_one_group
 from faceparity.fairness.rates import Rate, effective_size
 
 # Look-alikes show only once two of them are in a group, so an upper limit leaves room for five that were missed.
@@ -38,9 +39,16 @@ class GroupSums(NamedTuple):
 
 def sums_within(matches: FalseMatches, groups: np.ndarray) -> GroupSums:
     """Sum over the couples whose two people have the same number in `groups`."""
+    key = pd.factorize(groups)[0].tobytes()
+    if key not in matches.memo:
+        matches.memo[key] = _sums_within(matches, groups)
+    return matches.memo[key]
+
+
+def _sums_within(matches: FalseMatches, groups: np.ndarray) -> GroupSums:
     exposure = matches.pairing.exposure(groups)
-    inside = groups[matches.first] == groups[matches.second]
-    first, second = matches.first[inside], matches.second[inside]
+    inside = np.flatnonzero(in_one_group(matches.first, matches.second, groups))
+    first, second = matches.first[inside].astype(np.intp), matches.second[inside].astype(np.intp)
     errors, pairs = matches.errors[inside].astype(float), matches.pairs[inside]
 
     def by_person(values: np.ndarray) -> np.ndarray:
@@ -93,8 +101,8 @@ class CoupleRate:
 
 def clump_size(matches: FalseMatches) -> float:
     """False matches come in clumps, from people who look alike. This is a typical clump, as a share of a couple."""
-    shares = matches.errors / matches.pairs
-    return float((shares**2).sum() / shares.sum()) if len(shares) else 1.0
+    sums = sums_within(matches, np.zeros(matches.pairing.people, dtype=int)).by_couple
+    return float(sums.ee.sum() / sums.e.sum()) if sums.e.any() else 1.0
 
 
 def equal_rates_p(rates: list[CoupleRate], clump: float) -> float:

@@ -5,11 +5,12 @@ People are numbered by their row in the table of groups. A person may have no tr
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
 
+from faceparity.results.audits import Search
 from faceparity.terms import UNKNOWN
 
 Levels = Mapping[str, np.ndarray]  # for each column of an image or pair, the number of each row's value
@@ -28,6 +29,11 @@ def members_with_unknown(groups: pd.Series) -> dict[str, np.ndarray]:
 def group_numbers(groups: pd.Series) -> np.ndarray:
     """Each subject's group, from 1 up, and 0 without a label."""
     return groups.cat.codes.to_numpy().astype(int) + 1
+
+
+def in_one_group(first: np.ndarray, second: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    small = groups.astype(np.min_scalar_type(groups.max()))  # which keeps millions of look-ups in the cache
+    return small[first] == small[second]
 
 
 class Outcomes(NamedTuple):
@@ -81,6 +87,9 @@ class Exposure(NamedTuple):
 class Pairing(Protocol):
     """Who was compared with whom. Billions of pairs can answer this without being listed."""
 
+    @property
+    def people(self) -> int: ...
+
     def exposure(self, groups: np.ndarray) -> Exposure: ...
 
 
@@ -94,20 +103,30 @@ class FalseMatches:
     pairs: np.ndarray
     pairing: Pairing
     by_column: dict[str, list["FalseMatches"]] = field(default_factory=dict)  # the same for each value of a column
+    memo: dict[bytes, Any] = field(default_factory=dict, compare=False)  # sums, by grouping; each is asked for often
 
 
 class SortedScores(NamedTuple):
-    """Rising scores. Where impostor pairs are sampled, each score stands for `weights` of them."""
+    """Rising scores. The lowest `sampled` impostor scores each stand for `weight` pairs."""
 
     genuine: np.ndarray
     impostor: np.ndarray
-    weights: np.ndarray | None = None
+    sampled: int = 0
+    weight: float = 1.0
 
 
 class Threshold(NamedTuple):
     value: float | None  # in the recognizer's own units; None for bare decisions
     distances: bool = False
     target_fmr: float | None = None
+
+
+class BestScores(NamedTuple):
+    """Each probe's best score in a gallery. Another person's is known only from `floor` up, and is −inf below."""
+
+    own: np.ndarray
+    other: np.ndarray
+    floor: float
 
 
 @dataclass(frozen=True)
@@ -117,6 +136,8 @@ class Matches:
     genuine: PersonErrors
     impostors: FalseMatches
     scores_among: Callable[[np.ndarray], SortedScores] | None  # takes a flag for each person
+    # Spares a search from scoring the same pairs again. It takes a flag for each reference: is it in the gallery?
+    best_scores: Callable[[np.ndarray], BestScores] | None = None
 
 
 @dataclass(frozen=True)
@@ -128,6 +149,7 @@ class Evidence:
     matches: Matches | None = None
     acquisition: PersonErrors | None = None
     unscored_impostors: FalseMatches | None = None  # impostor pairs without a score, counted as false matches are
+    search: Search | None = None  # passed on to the result
     slice: dict[str, str] = field(default_factory=dict)
 
 

@@ -9,6 +9,8 @@ from scipy import special
 K = TypeVar("K")
 MAX_PERMUTATIONS, MIN_PERMUTATIONS = 9_999, 999
 WORK = 2_000_000  # permutations × subjects, past which fewer permutations are drawn
+MANY_UNLIKE = 200  # With so many subjects off the median in every group, the F tests are as good as permutations.
+MANY_EXPECTED = 20  # in every cell, from which the chi-square test is too
 FIRST_DRAW = 250
 ENOUGH_EXCEEDANCES = 100
 # Keeps Welch's weights finite for a group without errors. Permutation makes the test valid for any floor.
@@ -73,6 +75,8 @@ def equal_means_p(samples: list[np.ndarray], trials: list[np.ndarray], seed: int
     within_share = max(0.0, 1 - spread(values[None])[0])
     classical_p = special.betainc((len(values) - groups) / 2, (groups - 1) / 2, within_share)
     tail = float(max(special.fdtrc(groups - 1, freedom, welch_f), classical_p))
+    if min(np.count_nonzero(sample != np.median(sample)) for sample in samples) >= MANY_UNLIKE:
+        return max(tail, _sampling_noise_p(samples, trials))
     permuted = [permutation_p(values, statistic, seed, tail) for statistic in (welch, spread)]
     return max(*permuted, _sampling_noise_p(samples, trials))
 
@@ -87,7 +91,7 @@ def _sampling_noise_p(samples: list[np.ndarray], trials: list[np.ndarray]) -> fl
 
 
 def association(first: np.ndarray, second: np.ndarray, seed: int) -> tuple[float, float]:
-    """Cramér's V between two arrays of group numbers, and its permutation p-value."""
+    """Cramér's V between two arrays of group numbers, and its p-value."""
     first, second = (np.unique(groups, return_inverse=True)[1] for groups in (first, second))
     expected = np.outer(np.bincount(first), np.bincount(second)) / len(first)
     if min(expected.shape) < 2:
@@ -98,7 +102,10 @@ def association(first: np.ndarray, second: np.ndarray, seed: int) -> tuple[float
         counts = np.bincount(cells.ravel(), minlength=len(rows) * expected.size).reshape(len(rows), -1)
         return ((counts - expected.ravel()) ** 2 / expected.ravel()).sum(axis=1)
 
-    cramers_v = float(np.sqrt(chi_square(second[None])[0] / len(first) / (min(expected.shape) - 1)))
+    observed = chi_square(second[None])[0]
+    cramers_v = float(np.sqrt(observed / len(first) / (min(expected.shape) - 1)))
+    if expected.min() >= MANY_EXPECTED:
+        return cramers_v, float(special.chdtrc((expected.shape[0] - 1) * (expected.shape[1] - 1), observed))
     return cramers_v, permutation_p(second, chi_square, seed)
 
 

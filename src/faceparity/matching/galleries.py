@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from faceparity.fairness.evidence import BestScores
 from faceparity.fairness.measures.search import Searches
 from faceparity.matching.thresholds import allowed_errors, cut_above
 from faceparity.matching.vectors import Faces, Metric
@@ -36,10 +37,15 @@ class Gallery:
         """Rows of probes, as many at a time as keeps their scores small."""
         return np.array_split(np.arange(probes), 1 + probes * len(self.references) // SCORES_AT_ONCE)
 
-    def search(self, probes: Faces, fpir: float) -> Searches:
+    def search(self, probes: Faces, fpir: float, known: BestScores | None = None) -> Searches:
         """The probes' people are all enrolled. Leaving a probe's own person out makes it a stranger's search too."""
-        mated, strongest_other, rank = self._rank(probes)
         allowed = allowed_errors(len(probes), fpir)
+        if known is None or np.isfinite(known.other).sum() <= (allowed or 0):
+            mated, strongest_other, rank = self._rank(probes)
+        else:  # Enough is known to set the threshold, so only the probes that may not come first are scored again.
+            mated, strongest_other, rank = known.own, known.other, np.ones(len(probes), dtype=int)
+            doubtful = np.flatnonzero(mated <= np.maximum(strongest_other, known.floor))
+            rank[doubtful] = self._rank(probes.take(doubtful))[2]
         if allowed is None or len(self.people) < 2:
             return Searches(probes.person, rank, None, None, None)
         cut = cut_above(strongest_other, allowed)

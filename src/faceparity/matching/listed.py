@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from faceparity.fairness.evidence import Evidence, FalseMatches, Matches, PersonErrors, SortedScores, Threshold
-from faceparity.matching.pairings import ListedPairing, couple_keys, couples_of
+from faceparity.matching.pairings import ListedPairing, count_keys, couple_keys, couples_of
 
 
 @dataclass(frozen=True)
@@ -28,41 +28,45 @@ class Pairs:
 def count_errors(pairs: Pairs, cut: float, threshold: Threshold) -> Evidence:
     """Accept the scores from `cut` up. `threshold` is the same in the recognizer's own units."""
     unscored, genuine = np.isnan(pairs.scores), pairs.genuine
-    mated, non_mated = pairs.where(genuine & ~unscored), pairs.where(~genuine & ~unscored)
+    mated, non_mated = pairs.where(genuine & ~unscored), ~genuine & ~unscored
 
     def scores_among(is_member: np.ndarray) -> SortedScores:
-        inside = is_member[non_mated.first] & is_member[non_mated.second]
-        return SortedScores(np.sort(mated.scores[is_member[mated.first]]), np.sort(non_mated.scores[inside]))
+        impostor = pairs.scores[non_mated & is_member[pairs.first] & is_member[pairs.second]]
+        impostor.sort()
+        return SortedScores(np.sort(mated.scores[is_member[mated.first]]), impostor)
 
     matches = Matches(
         threshold=threshold,
         decided=True,
         genuine=PersonErrors.count(mated.first, mated.scores < cut, pairs.people, mated.columns),
-        impostors=_by_couple(non_mated, non_mated.scores >= cut),
+        impostors=_by_couple(pairs, non_mated, pairs.scores >= cut),
         scores_among=None if threshold.value is None else scores_among,
     )
     if not unscored.any():
         return Evidence(matches=matches)
     # Only in a genuine pair is it known whose face was not acquired.
-    attempts, others = pairs.where(genuine), replace(pairs, columns={}).where(~genuine)
+    attempts = pairs.where(genuine)
     return Evidence(
         matches=matches,
         acquisition=PersonErrors.count(attempts.first, unscored[genuine], pairs.people, attempts.columns),
-        unscored_impostors=_by_couple(others, unscored[~genuine]),
+        unscored_impostors=_by_couple(replace(pairs, columns={}), ~genuine, unscored),
     )
 
 
-def _by_couple(pairs: Pairs, wrong: np.ndarray) -> FalseMatches:
-    keys = couple_keys(pairs.first, pairs.second, pairs.people)
+def _by_couple(pairs: Pairs, counted: np.ndarray, wrong: np.ndarray) -> FalseMatches:
+    """`counted` and `wrong` have a flag for each pair."""
 
-    def counted(keys: np.ndarray, wrong: np.ndarray) -> FalseMatches:
-        compared, counts = np.unique(keys, return_counts=True)
-        matched, errors = np.unique(keys[wrong], return_counts=True)
-        pairing = ListedPairing(*couples_of(compared, pairs.people), counts.astype(np.int32))
-        return FalseMatches(*couples_of(matched, pairs.people), errors, counts[compared.searchsorted(matched)], pairing)
+    def couples(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return count_keys(couple_keys(pairs.first[rows], pairs.second[rows], pairs.people))
+
+    def among(rows: np.ndarray, by_column: dict[str, list[FalseMatches]]) -> FalseMatches:
+        (compared, counts), (matched, errors) = couples(rows), couples(rows & wrong)
+        pairing = ListedPairing(*couples_of(compared, pairs.people), counts, pairs.people)
+        first, second = couples_of(matched, pairs.people)
+        return FalseMatches(first, second, errors, counts[compared.searchsorted(matched)], pairing, by_column)
 
     by_column = {
-        name: [counted(keys[levels == level], wrong[levels == level]) for level in range(levels.max(initial=0) + 1)]
+        name: [among(counted & (levels == level), {}) for level in range(int(levels.max(initial=0)) + 1)]
         for name, levels in pairs.columns.items()
     }
-    return replace(counted(keys, wrong), by_column=by_column)
+    return among(counted, by_column)

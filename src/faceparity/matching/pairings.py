@@ -4,7 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from faceparity.fairness.evidence import Exposure
+from faceparity.fairness.evidence import Exposure, in_one_group
+
+COUPLES_AT_ONCE = 2**21
 
 
 def couple_keys(first: np.ndarray, second: np.ndarray, people: int) -> np.ndarray:
@@ -16,7 +18,17 @@ def couple_keys(first: np.ndarray, second: np.ndarray, people: int) -> np.ndarra
 
 
 def couples_of(keys: np.ndarray, people: int) -> tuple[np.ndarray, np.ndarray]:
-    return (keys // people).astype(np.int32), (keys % people).astype(np.int32)
+    first, second = np.empty((2, len(keys)), dtype=np.int32)
+    return np.divmod(keys, people, out=(first, second), casting="unsafe")
+
+
+def count_keys(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """As `np.unique` with counts, in half the memory. It sorts `keys` in place."""
+    keys.sort()
+    is_first = np.ones(len(keys) + 1, dtype=bool)
+    np.not_equal(keys[1:], keys[:-1], out=is_first[1:-1])
+    counts = np.diff(np.flatnonzero(is_first).astype(np.int32))
+    return keys[is_first[:-1]], counts
 
 
 @dataclass(frozen=True)
@@ -24,15 +36,19 @@ class ListedPairing:
     first: np.ndarray  # [couples], as are the others
     second: np.ndarray
     pairs: np.ndarray
+    people: int
 
     def exposure(self, groups: np.ndarray) -> Exposure:
-        inside = groups[self.first] == groups[self.second]
-        first, second, pairs = self.first[inside], self.second[inside], self.pairs[inside].astype(float)
-
-        def by_person(values: np.ndarray | None) -> np.ndarray:
-            return np.bincount(first, values, len(groups)) + np.bincount(second, values, len(groups))
-
-        return Exposure(by_person(None).astype(float), by_person(pairs), by_person(pairs**2))
+        sums = np.zeros((len(Exposure._fields), self.people))
+        for start in range(0, len(self.pairs), COUPLES_AT_ONCE):
+            first, second, pairs = (
+                each[start : start + COUPLES_AT_ONCE] for each in (self.first, self.second, self.pairs)
+            )
+            inside = np.flatnonzero(in_one_group(first, second, groups))
+            counts = pairs[inside].astype(float)
+            for person in (first[inside], second[inside]):
+                sums += [np.bincount(person, weights, self.people) for weights in (None, counts, counts**2)]
+        return Exposure(*sums)
 
 
 @dataclass(frozen=True)
@@ -41,6 +57,10 @@ class CrossedPairing:
 
     references: np.ndarray  # [people]
     probes: np.ndarray
+
+    @property
+    def people(self) -> int:
+        return len(self.probes)
 
     def pairs_of(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         return self.references[first] * self.probes[second] + self.probes[first] * self.references[second]

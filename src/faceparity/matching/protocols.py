@@ -32,6 +32,8 @@ def choose_enrolment(images: pd.DataFrame, usable: pd.Series) -> Enrolment:
 
 def _first(images: pd.DataFrame, column: str) -> pd.Series:
     """Each subject's first value, in the order that puts 2 before 10."""
+    if pd.api.types.is_numeric_dtype(images[column]):
+        return images.groupby("subject")[column].min()
     order = pd.Index(sorted(images[column].unique(), key=natural))
     ranks = pd.Series(order.get_indexer(images[column]), index=images["subject"])
     lowest = ranks.groupby(level=0).min()

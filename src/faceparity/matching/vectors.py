@@ -18,6 +18,8 @@ class Faces:
         return len(self.person)
 
     def take(self, rows: np.ndarray) -> "Faces":
+        if rows.dtype == bool and rows.all():
+            return self
         return Faces(self.vectors[rows], self.person[rows], {name: each[rows] for name, each in self.columns.items()})
 
 

@@ -122,7 +122,11 @@ def _changes(results: Sequence[RunResult], comparisons: Sequence[RunComparison])
             sizes = " and ".join(_change_phrase(item.recall, getattr(runs[item.before], held_fixed)) for item in found)
             gaps = [(name, gap.p_value) for item in found for name, gap in item.attributes.items()]
             moved = dict.fromkeys(name for name, p_value in gaps if p_value * len(found) <= ALPHA)
-            effect = f"It changes the recall gap by {' and '.join(moved)}" if moved else "It is not shown to change any recall gap"
+            effect = (
+                f"It changes the recall gap by {' and '.join(moved)}"
+                if moved
+                else "It is not shown to change any recall gap"
+            )
             yield f"{question}, for {again} and testing alike, moves the recall of {lead.recipe} by {sizes}. {effect}."
     if splits := [item for item in comparisons if item.kind == "split"]:
         change = mean(item.recall.change for item in splits)

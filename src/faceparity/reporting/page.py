@@ -70,14 +70,14 @@ def write_study_report(
     _write(folder, page, tables, drawings)
 
 
-def write_audit_report(folder: Path, result: AuditResult, file: Path, subjects: Path) -> None:
+def write_audit_report(folder: Path, result: AuditResult, files: Sequence[Path]) -> None:
     if (folder / "index.html").exists() and not (folder / "audit.json").exists():
         raise InputError(f"{folder} holds an index.html that is not from an audit. Choose another folder for --out.")
     result.write(folder / "audit.json")
-    about = {path.name: f"SHA-256 {file_key(path)[:24]}…" for path in (file, subjects)}
+    about = {path.name: f"SHA-256 {file_key(path)[:24]}…" for path in files}
     about["faceparity"] = version("faceparity")
     views = views_of([result])
-    page = Page(file.name, [result], [*verdicts.audit_sentences(result), *result.notes], about)
+    page = Page(files[0].name, [result], [*verdicts.audit_sentences(result), *result.notes], about)
     _write(folder, page, _view_tables(views, None), _view_drawings(views, palette(views)))
 
 

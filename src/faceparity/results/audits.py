@@ -114,11 +114,35 @@ class VerifiedAttribute(Differentials, Judgement):
     groups: dict[str, VerificationRates]
 
 
+class SearchRates(Result):
+    """1:N search, as means over people."""
+
+    subjects: int
+    probes: int
+    rank_1: float
+    rank_1_interval: Interval
+    rank_5: float
+    rank_5_interval: Interval
+    fnir: float | None
+    fnir_interval: Interval | None
+    fpir: float | None
+    fpir_interval: Interval | None
+
+
+class Search(Result):
+    gallery_subjects: int
+    target_fpir: float
+    threshold: float | None  # None with too few probes for that FPIR
+    overall: SearchRates
+    attributes: dict[str, dict[str, SearchRates]]
+
+
 class AuditBase(Result):
     tolerance: float
     fault: str | None  # why the recognizer does not work
     notes: list[str] = Field(default_factory=list)  # what was done with the input
     slice: dict[str, str] = Field(default_factory=dict)
+    identification: Search | None = None  # where there is a gallery to search
     slices: list[Self] = Field(default_factory=list)
 
 
@@ -145,26 +169,3 @@ class IdentificationAudit(AuditBase):
 
 
 AuditResult = IdentificationAudit | VerificationAudit
-
-
-class SearchRates(Result):
-    """1:N search, as means over people."""
-
-    subjects: int
-    probes: int
-    rank_1: float
-    rank_1_interval: Interval
-    rank_5: float
-    rank_5_interval: Interval
-    fnir: float | None
-    fnir_interval: Interval | None
-    fpir: float | None
-    fpir_interval: Interval | None
-
-
-class Search(Result):
-    gallery_subjects: int
-    target_fpir: float
-    threshold: float | None  # None with too few probes for that FPIR
-    overall: SearchRates
-    attributes: dict[str, dict[str, SearchRates]]

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from faceparity.files import Json
-from faceparity.results.audits import GroupScores, IdentificationAudit, Scores, Search
+from faceparity.results.audits import GroupScores, IdentificationAudit, Scores
 from faceparity.results.base import Defined, Interval, Result
 
 Question = Literal["mask", "spectrum", "split", "mitigation"]
@@ -39,13 +39,9 @@ class RunComparison(Comparison):
     accuracy: tuple[float, float]
 
 
-class ConditionAudit(IdentificationAudit):
+class Transfer(IdentificationAudit):
     """A run's model and gallery, probed with one condition's images."""
 
-    identification: Search | None = None
-
-
-class Transfer(ConditionAudit):
     accuracy: float
     change: Comparison | None  # from the run's own condition
 
@@ -61,7 +57,7 @@ class UntestedSubjects(Result):
     by_group: dict[str, dict[str, int]]
 
 
-class RunResult(ConditionAudit):
+class RunResult(IdentificationAudit):
     run: str
     recipe: str
     modality: str

@@ -1,21 +1,25 @@
 """Read tables as people save them."""
 
 import csv
-import io
 import re
 import zipfile
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
+from typing import IO
 
+import numpy as np
 import pandas as pd
 from bs4 import UnicodeDammit
+from pandas.api.extensions import ExtensionArray
+from pandas.api.types import union_categoricals
 
 from faceparity.errors import InputError, listing
 
 MAX_TABLE_BYTES = 2**30
 HEADER_ROWS = 50
+ROWS_AT_ONCE = 1_000_000
 ENCODINGS = ["utf-8", "windows-1252"]  # in this order, unless a byte order mark says otherwise
 ALIASES = {
     "subject": ("sub_id", "subject_id", "face_id", "person", "person_id", "identity", "id"),
@@ -38,6 +42,7 @@ class Naming:
     aliases: Mapping[str, Sequence[str]] = field(default_factory=lambda: ALIASES)
     chosen: Mapping[str, str] = field(default_factory=dict)  # by our name, the header that the user says it has
     numeric: Sequence[str] = ()  # columns whose numbers need not become text
+    categorical: bool = False  # whether the others are held as categories, which suits millions of rows
 
 
 USUAL = Naming()
@@ -70,9 +75,14 @@ def tidy(table: pd.DataFrame, source: str, naming: Naming = USUAL) -> pd.DataFra
     if table.columns.has_duplicates:
         repeated = table.columns[table.columns.duplicated()]
         raise InputError(f"{source} has more than one column called {listing(repeated)}. Rename or remove one.")
-    is_kept = {name: name in naming.numeric and pd.api.types.is_float_dtype(cells) for name, cells in table.items()}
-    table = pd.DataFrame({name: cells if is_kept[name] else _trimmed(cells) for name, cells in table.items()})
-    table = table[(table.notna() & (table != "")).any(axis=1)]
+    table = pd.DataFrame(
+        {name: _cleaned(cells, naming) for name, cells in table.items()}, index=table.index, copy=False
+    )
+    is_filled = (table.notna() & (table != "")).any(axis=1)
+    if not is_filled.all():
+        table = table[is_filled].apply(
+            lambda cells: cells.cat.remove_unused_categories() if cells.dtype == "category" else cells
+        )
     if table.empty:
         raise InputError(f"{source} has a header but no rows.")
     return table
@@ -81,6 +91,16 @@ def tidy(table: pd.DataFrame, source: str, naming: Naming = USUAL) -> pd.DataFra
 def require(table: pd.DataFrame, columns: Sequence[str], source: str) -> None:
     if missing := [name for name in columns if name not in table]:
         raise InputError(f"{source} has no column {listing(missing)}. Its columns are: {listing(table.columns)}.")
+
+
+def _cleaned(cells: pd.Series, naming: Naming) -> pd.Series:
+    if cells.name in naming.numeric:
+        return cells if pd.api.types.is_float_dtype(cells) else _trimmed(cells)
+    if not naming.categorical:
+        return _trimmed(cells)
+    codes, distinct = pd.factorize(cells, use_na_sentinel=False)
+    merged, names = pd.factorize(_trimmed(pd.Series(np.asarray(distinct))))
+    return pd.Series(pd.Categorical.from_codes(merged.astype(np.int32)[codes], names), index=cells.index)
 
 
 def _trimmed(cells: pd.Series) -> pd.Series:
@@ -98,8 +118,7 @@ def read_table(path: Path, *layouts: Sequence[str], naming: Naming = USUAL) -> p
         if path.suffix.lower() == ".parquet":
             table = pd.read_parquet(path)
         else:
-            rows = _read_workbook(path, header) if zipfile.is_zipfile(path) else _read_text(path, header)
-            table = rows.iloc[1:].set_axis(rows.iloc[0].fillna(""), axis=1)
+            table = _read_workbook(path, header) if zipfile.is_zipfile(path) else _read_text(path, header)
     except InputError:
         raise
     except (ValueError, KeyError, OSError, csv.Error, zipfile.BadZipFile) as error:
@@ -127,27 +146,49 @@ class _Header:
 
 
 def _read_text(path: Path, header: _Header) -> pd.DataFrame:
-    decoded = UnicodeDammit(path.read_bytes(), user_encodings=ENCODINGS).unicode_markup or ""
-    text = io.TextIOWrapper(io.BytesIO(decoded.encode()), encoding="utf-8")  # StringIO takes four bytes a character.
-    del decoded
-    head = list(islice(text, HEADER_ROWS))
-    for number, line in enumerate(head):
-        splits = {sep: next(csv.reader([line], delimiter=sep, skipinitialspace=True), []) for sep in ",;\t|"}
-        separator = max(splits, key=lambda sep: len(splits[sep]))
-        if header.is_in(splits[separator]):
-            text.seek(0)
-            rows = pd.read_csv(
-                text,
-                sep=separator,
-                header=None,
-                skiprows=number,
-                dtype="str",
-                na_filter=False,
-                skip_blank_lines=False,
-                skipinitialspace=True,
-            )
-            return rows.set_axis(rows.index + number + 1)
+    encoding = UnicodeDammit(path.read_bytes(), user_encodings=ENCODINGS).original_encoding
+    with path.open(encoding=encoding, errors="replace") as text:
+        head = list(islice(text, HEADER_ROWS))
+        for number, line in enumerate(head):
+            splits = {sep: next(csv.reader([line], delimiter=sep, skipinitialspace=True), []) for sep in ",;\t|"}
+            separator = max(splits, key=lambda sep: len(splits[sep]))
+            if header.is_in(splits[separator]):
+                text.seek(0)
+                return _read_rows(
+                    text, separator, number, column_names(splits[separator], header.naming), header.naming
+                )
     raise header.missing(path, "".join(head[:1]).strip())
+
+
+def _read_rows(text: IO[str], separator: str, title_rows: int, names: list[str], naming: Naming) -> pd.DataFrame:
+    """A chunk at a time, as the parser needs many times the memory of what it keeps."""
+    types = ["category" if naming.categorical and name not in naming.numeric else "str" for name in names]
+    chunks = pd.read_csv(
+        text,
+        sep=separator,
+        header=None,
+        skiprows=title_rows,
+        dtype=dict(enumerate(types)),
+        na_filter=False,
+        skip_blank_lines=False,
+        skipinitialspace=True,
+        chunksize=ROWS_AT_ONCE,
+        low_memory=False,
+    )
+    parts = zip(*([cells for _, cells in chunk.items()] for chunk in chunks), strict=True)  # by column
+    columns = [_joined(each) for each in parts]
+    rows = pd.DataFrame(dict(enumerate(columns)), copy=False)
+    return _under_header(rows.set_axis(rows.index + title_rows + 1))
+
+
+def _joined(parts: Sequence[pd.Series]) -> ExtensionArray:
+    if parts[0].dtype != "category":
+        return pd.concat(parts).array
+    return union_categoricals([part.cat.rename_categories(part.cat.categories.astype("str")) for part in parts])
+
+
+def _under_header(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows.iloc[1:].set_axis(rows.head(1).astype("str").iloc[0].fillna(""), axis=1)
 
 
 def _read_workbook(path: Path, header: _Header) -> pd.DataFrame:
@@ -157,7 +198,7 @@ def _read_workbook(path: Path, header: _Header) -> pd.DataFrame:
     for rows in sheets.values():
         for number, cells in enumerate(rows.head(HEADER_ROWS).to_numpy()):
             if header.is_in(cells):
-                return rows.set_axis(rows.index + 1).iloc[number:]
+                return _under_header(rows.set_axis(rows.index + 1).iloc[number:])
     raise header.missing(path, ", ".join(next(iter(sheets.values())).head(1).to_numpy().ravel()))
 
 
@@ -165,7 +206,12 @@ def numbers(cells: pd.Series) -> pd.Series:
     """Text as numbers, with a point or a comma for decimals. Anything else becomes NaN."""
     if pd.api.types.is_float_dtype(cells):
         return cells.astype(float)
-    return pd.to_numeric(cells.str.replace(",", ".").str.replace("−", "-"), errors="coerce").astype(float)
+    if cells.dtype == "category":
+        return pd.Series(numbers(cells.cat.categories.to_series()).to_numpy()[cells.cat.codes], index=cells.index)
+    parts = [cells.iloc[start : start + ROWS_AT_ONCE] for start in range(0, len(cells) or 1, ROWS_AT_ONCE)]
+    return pd.concat(
+        pd.to_numeric(part.str.replace(",", ".").str.replace("−", "-"), errors="coerce").astype(float) for part in parts
+    )
 
 
 def reject_cells(cells: pd.Series, bad: pd.Series, source: str, rule: str) -> None:

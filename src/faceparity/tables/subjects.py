@@ -3,12 +3,14 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 
 import pandas as pd
 
 from faceparity.errors import InputError
 
 
+@lru_cache(maxsize=2**18)
 def subject_key(subject: str) -> str:
     """The same for `001`, `1` and `1.0`, and for names that differ only in case or Unicode form."""
     text = unicodedata.normalize("NFKC", subject).casefold()

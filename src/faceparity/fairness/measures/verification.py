@@ -52,13 +52,13 @@ def _rates(matches: Matches, sums: Sums, members: np.ndarray) -> VerificationRat
 
 def trade_off(scores: SortedScores) -> tuple[float, Curve]:
     """The equal error rate, and a DET curve that stops where the pairs no longer support it."""
-    genuine, impostor, weights = scores
-    # below[k] is the number of impostor pairs among the k lowest scores.
-    below = np.arange(len(impostor) + 1) if weights is None else np.concatenate([[0], np.cumsum(weights)])
-    pairs = below[-1]
+    genuine, impostor, sampled, weight = scores
+    # Places among the sorted scores, and the numbers of pairs below them. Between these, one follows the other evenly.
+    places, pairs_below = (0, sampled, len(impostor)), (0, sampled * weight, sampled * (weight - 1) + len(impostor))
+    pairs = pairs_below[-1]
 
     def rates(thresholds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        false_matches = 1 - below[np.searchsorted(impostor, thresholds)] / pairs
+        false_matches = 1 - np.interp(np.searchsorted(impostor, thresholds), places, pairs_below) / pairs
         return false_matches, np.searchsorted(genuine, thresholds) / len(genuine)
 
     # The curve turns only at genuine scores, so the rates at and just above each describe all of it.
@@ -68,6 +68,6 @@ def trade_off(scores: SortedScores) -> tuple[float, Curve]:
     eer = float(np.interp(0, fnmr - fmr, fmr))
 
     accepted = np.geomspace(MIN_EXPECTED_ERRORS, pairs, DET_POINTS).round()
-    places = np.unique(np.searchsorted(below, pairs - accepted).clip(max=len(impostor) - 1))[::-1]
-    fmr, fnmr = rates(impostor[places])
+    lowest_accepted = np.interp(pairs - accepted, pairs_below, places).round().astype(int)
+    fmr, fnmr = rates(impostor[np.unique(lowest_accepted.clip(max=len(impostor) - 1))[::-1]])
     return eer, Curve(fmr=fmr.round(12).tolist(), fnmr=fnmr.round(8).tolist())

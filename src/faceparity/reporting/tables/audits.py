@@ -6,7 +6,6 @@ from faceparity.reporting.tables.formats import Row, Table
 from faceparity.reporting.views import View
 from faceparity.reporting.wording import UNDEFINED, decimal, fold, p_value, percent, span, verdict
 from faceparity.results.audits import VerifiedAttribute
-from faceparity.results.studies import ConditionAudit
 from faceparity.results.verdicts import ERROR_NAMES, Finding, Kind
 
 
@@ -143,7 +142,7 @@ def differentials(views: Sequence[View]) -> Table:
 def search(views: Sequence[View], name: str = "search", title: str = "Searching the gallery (%)") -> Table:
     rows = []
     for view in views:
-        found = view.audit.identification if isinstance(view.audit, ConditionAudit) else None
+        found = view.audit.identification
         for attribute, by_group in ({"all": {"all": found.overall}} | found.attributes).items() if found else ():
             for label, rates in by_group.items():
                 cells = {

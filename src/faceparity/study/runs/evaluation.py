@@ -1,10 +1,11 @@
 """Audit one run: in its own condition, and with the same model, gallery and threshold in each of the others."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
+from joblib import cpu_count
 
 from faceparity.errors import InputError, suggestion
 from faceparity.fairness.audit import audit_identification
@@ -13,11 +14,13 @@ from faceparity.fairness.evidence import Levels, Matches, PersonErrors, Predicti
 from faceparity.fairness.measures.identification import calibration_error, group_scores, mean_scores
 from faceparity.fairness.measures.search import search_rates
 from faceparity.fairness.verdicts import Rule
+from faceparity.matching.blocks import Compute
 from faceparity.matching.crossed import match_all
 from faceparity.matching.galleries import Gallery
 from faceparity.matching.vectors import Faces, Metric
-from faceparity.results.audits import GroupScores
-from faceparity.results.studies import ConditionAudit, RunResult, Serving, Transfer, UntestedSubjects
+from faceparity.results.audits import GroupScores, IdentificationAudit
+from faceparity.results.studies import RunResult, Serving, Transfer, UntestedSubjects
+from faceparity.study.cluster import spread
 from faceparity.study.folder import Study
 from faceparity.study.runs.outputs import RunOutputs
 from faceparity.tables.labels import exact_ages, with_unknown
@@ -85,7 +88,7 @@ class Evaluation:
             untested_subjects=self._untested(audit),
         )
 
-    def _audit(self, condition: str, threshold: float | None) -> ConditionAudit:
+    def _audit(self, condition: str, threshold: float | None) -> IdentificationAudit:
         predictions, fpir = self._predictions(condition), self.study.params.evaluate.fpir
         embedded = self.outputs.embedded
         rows = embedded.rows
@@ -107,10 +110,13 @@ class Evaluation:
         if self.is_pretrained:
             gallery = Gallery(references, self.metric)
             search = search_rates(gallery.search(probes, fpir), self.groups, len(gallery.people), fpir)
-        return ConditionAudit(**dict(audit), identification=search)
+        return audit.model_copy(update={"identification": search})
 
     def _match(self, probes: Faces, references: Faces | None, threshold: float | None) -> Matches:
-        return match_all(probes, references, len(self.groups), self.metric, self.study.params.evaluate.fmr, threshold)
+        params = self.study.params
+        cluster = partial(spread, cluster=params.compute.cluster) if params.compute.cluster else None
+        compute = Compute(cpu_count(), params.compute.device, cluster)
+        return match_all(probes, references, len(self.groups), self.metric, params.evaluate.fmr, threshold, compute)
 
     def _describe_pairs(self, condition: str) -> str:
         split, by_trial = self.outputs.record.recipe.get("split"), self.outputs.embedded.by_trial
@@ -161,7 +167,7 @@ class Evaluation:
         ages = exact_ages(self.study.labels, list(self.groups.index)) if "age" in self.groups else None
         return {} if ages is None else group_scores(mean_scores(self._predictions(self.own).by_seed()), ages)
 
-    def _untested(self, audit: ConditionAudit) -> UntestedSubjects:
+    def _untested(self, audit: IdentificationAudit) -> UntestedSubjects:
         untested = self.groups.drop(audit.subjects.id)
         by_group = {name: with_unknown(column).value_counts(sort=False).to_dict() for name, column in untested.items()}
         return UntestedSubjects(id=list(untested.index), by_group=by_group)
