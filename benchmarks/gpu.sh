@@ -5,4 +5,4 @@ cd "$(dirname "$0")/.."
 export PYTHONPATH=src:benchmarks
 python -c 'import sys, torch; sys.exit(None if torch.cuda.is_available() else "No CUDA device was found.")'
 python -m unittest --verbose tests/test_cuda.py
-python benchmarks/networks.py --eight-runs
+python benchmarks/networks.py --matching --eight-runs

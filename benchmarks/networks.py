@@ -1,10 +1,11 @@
 """Time training and prediction beside the stock script. Needs only torch, torchvision and safetensors.
 
-PYTHONPATH=src python benchmarks/networks.py [--fp32] [--eight-runs]
+PYTHONPATH=src python benchmarks/networks.py [--fp32] [--matching] [--eight-runs]
 """
 
 import argparse
 import multiprocessing
+import os
 import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -14,8 +15,9 @@ import numpy as np
 import torch
 from PIL import Image
 from stock import StockScript
-from workloads import timed, toy_images, write_image_folder
+from workloads import people_vectors, timed, toy_images, write_image_folder
 
+from faceparity.matching.blocks import GPU_TILE, TILE, Compute, Grid, sweep
 from faceparity.recognizers.trained.device import Device, pick_device
 from faceparity.recognizers.trained.inference import Predictor
 from faceparity.recognizers.trained.networks import FILTERS, Architecture, build_network
@@ -25,7 +27,7 @@ CLASSES = 8
 # Training images, epochs and test images. The paper predicts about as many images as it trains on over all epochs.
 CPU_WORK = {48: (320, 5, 1440), 256: (32, 3, 88)}
 GPU_WORK = {48: (4246, 5, 19_000), 256: (2048, 3, 5600)}
-PAPER_IMAGES, PAPER_TRAINING = 42_460, 4_246
+PAPER_IMAGES, PAPER_TRAINING, CONDITIONS = 42_460, 4_246, 4
 
 
 def forward_flops(model, size):
@@ -101,32 +103,57 @@ def compare(device, fp32):
 
 
 def eight_runs(device):
-    """Seconds for the paper's study: two networks in four conditions, without transfer."""
-    pixels, labels = toy_images(PAPER_IMAGES, 256, 80)
-    start = time.perf_counter()
-    for model in [*FILTERS] * 4:
-        network = build_network(Architecture(model, 80))
-        train(
-            network,
-            TrainingSet.plain(pixels, np.arange(PAPER_TRAINING), labels[:PAPER_TRAINING]),
-            Schedule(),
-            device,
-            0,
+    """Seconds for the paper's study: two networks in four conditions, each predicting the test images of all four.
+
+    As in a study, the pixels are read from mapped files, and a checkpoint is saved after each epoch.
+    """
+    with TemporaryDirectory() as scratch:
+        pixels, labels = toy_images(PAPER_IMAGES, 256, 80)
+        np.save(Path(scratch, "pixels.npy"), pixels)
+        pixels = np.load(Path(scratch, "pixels.npy"), mmap_mode="r")  # One array stands for all four conditions.
+        data = TrainingSet.plain(pixels, np.arange(PAPER_TRAINING), labels[:PAPER_TRAINING])
+        start = time.perf_counter()
+        for run, model in enumerate([*FILTERS] * CONDITIONS):
+            network = build_network(Architecture(model, 80))
+            train(network, data, Schedule(), device, 0, Path(scratch, f"{run}.safetensors"))
+            predictor = Predictor(network, device)
+            for _ in range(CONDITIONS):
+                predictor.logits(pixels, np.arange(PAPER_TRAINING, PAPER_IMAGES))
+        return time.perf_counter() - start
+
+
+def matching(device):
+    """All pairs of 100,000 vectors, keeping about one in a thousand, beside tiles in fp32 on the same device."""
+    vectors, person = people_vectors(100_000)
+    grid, floor = Grid(vectors, vectors, person, person, one_set=True, unit_length=True), 0.137
+    fast, swept = timed(sweep, grid, floor, None, Compute(os.cpu_count(), device.kind))
+
+    def plain():
+        matrix, people = torch.from_numpy(vectors).to(device.kind), torch.from_numpy(person).to(device.kind)
+        tiles = grid.tiles(GPU_TILE if device.kind == "cuda" else TILE)
+        accepted = (
+            (matrix[down] @ matrix[across].T >= floor) & (people[down, None] < people[across]) for down, across in tiles
         )
-        Predictor(network, device).logits(pixels, np.arange(PAPER_TRAINING, PAPER_IMAGES))
-    return time.perf_counter() - start
+        return sum(len(tile.nonzero().cpu()) for tile in accepted)
+
+    slow, expected = timed(plain)
+    print(f"Matching 5 billion pairs: {fast:.1f} s, and {slow:.1f} s in fp32")
+    return abs(len(swept.impostors.scores) - expected) <= 1e-4 * expected  # fp32 sums differ in their last bit.
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--fp32", action="store_true", help="as on hardware without bf16")
     parser.add_argument("--eight-runs", action="store_true", help="also time the paper's whole study")
+    parser.add_argument("--matching", action="store_true", help="also time all pairs of 100,000 vectors")
     arguments = parser.parse_args()
     device = Device(pick_device().kind, False) if arguments.fp32 else pick_device()
     agreed = compare(device, arguments.fp32)
+    if arguments.matching:
+        agreed &= matching(device)
     if arguments.eight_runs:
         print(f"The paper's eight runs: {eight_runs(device):.0f} s")
-    raise SystemExit(None if agreed else "The accuracies differ, so the times cannot be compared.")
+    raise SystemExit(None if agreed else "The answers differ, so the times cannot be compared.")
 
 
 if __name__ == "__main__":

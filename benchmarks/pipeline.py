@@ -1,13 +1,14 @@
 """Time everything but the networks, beside a baseline where there is one.
 
-python benchmarks/pipeline.py PATH/TO/london WORK_FOLDER [metrics audit listing prepare repro recipe serving memory]
+python benchmarks/pipeline.py PATH/TO/london WORK_FOLDER [NAME ...]
+
+The names are those of the functions. `models/`, with yunet.onnx and sface.onnx, is beside the folder that holds london.
 """
 
 import argparse
 import base64
 import json
 import os
-import shutil
 import subprocess
 import sys
 import time
@@ -18,6 +19,7 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
+import cv2
 import numpy as np
 import pandas as pd
 import psutil
@@ -28,11 +30,13 @@ from faceparity import audit_predictions
 from faceparity.datasets.demo.subjects import demo_labels
 from faceparity.fairness.evidence import Outcomes
 from faceparity.fairness.measures.identification import parity_differences
+from faceparity.matching.vectors import Metric
+from faceparity.study.runs.outputs import RunOutputs
 from faceparity.tables.labels import as_groups
 from faceparity.terms import AGE_EDGES
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from helpers import SCRIPTS, Study, environment, invoke, server
+from helpers import REPOSITORY, SCRIPTS, Study, environment, invoke, run, server
 
 ALL_CORES = {"OMP_NUM_THREADS": str(os.cpu_count()), "LOKY_MAX_CPU_COUNT": str(os.cpu_count())}
 ONE_RECIPE = {"recipes": {"net": {"model": "cnn2", "split": "paper", "epochs": 1}}}
@@ -66,7 +70,9 @@ def random_predictions(count):
 
 def london_study(london, root, size):
     study = Study.new(root)
-    study.run("faceparity", "import", london, "--subjects", london / "subjects.csv", "--size", size)
+    study.run(
+        "faceparity", "import", london, "--subjects", london / "subjects.csv", "--size", size, "--detector", "dlib"
+    )
     return study
 
 
@@ -122,21 +128,105 @@ def listing(london, work):
 
 
 def prepare(london, work):
-    study, seconds, packed = london_study(london, work / "study", 128), {}, {}
-    for name, cores in (("one core", {}), ("all cores", ALL_CORES)):
-        shutil.rmtree(study / ".cache")
-        seconds[name], _ = timed(study.run, "faceparity", "prepare", **cores)
-        packed[name] = (study / "build/prepared/visual-masked.npy").read_bytes()
-    assert packed["one core"] == packed["all cores"]
-    print("prepare on London: one core {:.1f} s, all cores {:.1f} s".format(*seconds.values()), end=" ")
-    print(f"({seconds['one core'] / seconds['all cores']:.2f}×)")
+    """Beside the release of format 1, from its commit."""
+    archive = subprocess.check_output(["git", "archive", "69e00b0"], cwd=REPOSITORY)
+    subprocess.run(["tar", "-x", "-C", work], input=archive, check=True)
+    source, seconds = (london, "--subjects", london / "subjects.csv", "--size", 128), []
+    for name, code, options in (
+        ("old", {"PYTHONPATH": str(work / "src")}, ()),
+        ("new", {}, ("--detector", yunet(london))),
+    ):
+        run("faceparity", "init", work / name, **code)
+        run("faceparity", "import", *source, *options, cwd=work / name, **code)
+        seconds.append(timed(run, "faceparity", "prepare", cwd=work / name, **code, **ALL_CORES)[0])
+    print(
+        f"prepare on London: 0.1.0 {seconds[0]:.1f} s, with YuNet {seconds[1]:.1f} s ({seconds[0] / seconds[1]:.1f}×)"
+    )
 
 
-def repro(london, work):
+def yunet(london):
+    return london.parents[1] / "models" / "yunet.onnx"
+
+
+def sface_study(london, root, *source):
+    study, model = Study.new(root), yunet(london).with_name("sface.onnx")
+    return study, ("import", *source, "--model", model, "--detector", yunet(london))
+
+
+def embedding(london, work):
+    study, command = sface_study(london, work / "study", london, "--subjects", london / "subjects.csv")
+    study.run("faceparity", *command)
+    study.set({"conditions": ["visual-unmasked"]})
+    stages = [
+        timed(study.run, "faceparity", *stage, **ALL_CORES)[0]
+        for stage in (["prepare"], ["train", "sface-visual-unmasked"])
+    ]
+    ours = RunOutputs(study / "build/runs/sface-visual-unmasked").embedded
+
+    def loop():
+        detector = cv2.FaceDetectorYN.create(str(yunet(london)), "", (400, 400), 0.6)
+        recognizer = cv2.FaceRecognizerSF.create(str(study / "models/sface.onnx"), "")
+        images = (cv2.imread(str(london / path)) for path in ours.rows["path"])
+        return np.array(
+            [
+                recognizer.feature(recognizer.alignCrop(image, detector.detect(image)[1][0]))[0].copy()
+                for image in images
+            ]
+        )
+
+    seconds, theirs = timed(loop)
+    cosines = np.vecdot(Metric().probes(theirs), Metric().probes(ours.vectors))
+    assert np.median(cosines) > 0.9  # The loop finds its landmarks at another scale.
+    print(f"London to vectors: OpenCV {seconds:.1f} s; prepare {stages[0]:.1f} s, train {stages[1]:.1f} s", end=" ")
+    print(f"({seconds / sum(stages):.2f}×); median cosine {np.median(cosines):.3f}")
+
+
+def crowd(london, work):
+    """As many images and people as LFW has. London's 80 stand in, shifted and shaded, so the verdicts mean nothing."""
+    rng, portraits = np.random.default_rng(0), sorted(london.glob("images/*/*_0[23478].jpg"))
+    people = np.r_[np.arange(5700), rng.integers(1700, size=7300) ** 2 // 1700]
+    for number, person in enumerate(people):
+        x, y = rng.integers(30, size=2)
+        image = cv2.imread(str(portraits[person % 80 * 5 + rng.integers(5)]))[y : y + 370, x : x + 370]
+        shaded = cv2.resize(image, (250, 250), interpolation=cv2.INTER_AREA) * rng.uniform(0.7, 1, 3)
+        (work / f"faces/{person + 1}").mkdir(parents=True, exist_ok=True)
+        cv2.imwrite(str(work / f"faces/{person + 1}/{number}.jpg"), shaded.astype(np.uint8))
+    demo_labels(5700).to_csv(work / "labels.csv", index=False)
+    study, command = sface_study(london, work / "study", work / "faces", "--subjects", work / "labels.csv")
+    for name, *arguments in (("faceparity", *command), ("dvc", "repro"), ("dvc", "repro")):
+        seconds, memory = measured(SCRIPTS / name, *arguments, cwd=study.root, output=work / "log")
+        print(f"13,000 images of 5,700 people, {name} {arguments[0]}: {seconds:.1f} s, {memory:.2f} GB", flush=True)
+
+
+def demo(london, work):
     study = Study.new(work / "study")
-    study.set(ONE_RECIPE)
-    study.run("faceparity", "demo", "--frames", 30, **ALL_CORES)
-    print(f"dvc repro with nothing to do, 172,800 images: {timed(study.repro)[0]:.1f} s")
+    whole, _ = timed(study.run, "faceparity", "demo", **ALL_CORES)
+    trainings = [RunOutputs(folder).training() for folder in (study / "build/runs").iterdir()]
+    busy = sum(training.seconds + training.testing_seconds for training in trainings)
+    print(f"faceparity demo: {whole:.0f} s, of which training and testing {busy:.0f} s ({whole / busy:.2f}×)")
+    print(f"A second dvc repro: {timed(study.repro, **ALL_CORES)[0]:.1f} s")
+
+
+def scale(london, work):
+    """The paper's 42,460 images a condition, and a tenth of them."""
+    for frames in (3, 30):
+        study = Study.new(work / str(frames))
+        study.set(ONE_RECIPE)
+        study.run("faceparity", "demo", "--frames", frames, "--no-run", **ALL_CORES)
+        print(f"{80 * 18 * frames:,} images a condition:", end="")
+        study.repro("plan")
+        for stage in ("prepare", "train", "evaluate", "report", "publish", "publish"):
+            seconds, memory = measured(SCRIPTS / "dvc", "repro", stage, cwd=study.root)
+            print(f" {stage} {seconds:.1f} s, {memory:.1f} GB;", end="", flush=True)
+        arrays = sum(path.stat().st_size for path in study.root.glob("build/prepared/*.npy"))
+        sizes = {path.stat().st_size for path in study.root.glob("build/prepared/*.npy")}
+        files = [
+            path
+            for path in study.root.rglob("*")
+            if path.is_file() and (path.suffix == ".u8" or path.stat().st_size in sizes)
+        ]
+        on_disk = sum({path.stat().st_ino: path.stat().st_size for path in files}.values())
+        print(f" {on_disk / arrays:.2f} copies of the crops")
 
 
 def recipe(london, work):
@@ -202,7 +292,10 @@ def memory(london, work):
             print(f"{stage[0]} on {360 * frames:,} images of 256 pixels: {peak:.2f} GB", flush=True)
 
 
-BENCHMARKS = {work.__name__: work for work in (metrics, audit, listing, prepare, repro, recipe, serving, memory)}
+BENCHMARKS = {
+    work.__name__: work
+    for work in (metrics, audit, listing, prepare, embedding, crowd, demo, scale, recipe, serving, memory)
+}
 
 
 def main():

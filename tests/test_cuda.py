@@ -4,8 +4,9 @@ import unittest
 
 import numpy as np
 import torch
-from workloads import toy_images
+from workloads import people_vectors, toy_images
 
+from faceparity.matching.blocks import Compute, Grid, sweep
 from faceparity.recognizers.trained.batches import Batches
 from faceparity.recognizers.trained.device import Device, pick_device
 from faceparity.recognizers.trained.inference import Predictor
@@ -38,6 +39,13 @@ class CudaTest(unittest.TestCase):
         resident.keep_on_device(np.arange(0, 256, 2))
         self.assertIsNotNone(resident.resident)
         self.assertTrue(torch.equal(resident[rows], Batches(self.pixels, self.device)[rows]))
+
+    def test_screening_loses_no_pair(self):
+        vectors, person = people_vectors(40_000)
+        screened = sweep(Grid(vectors, vectors, person, person, True, True), 0.17, None, Compute(4)).impostors
+        plain = sweep(Grid(vectors, vectors, person, person, True, False), 0.17001, None, Compute(4)).impostors
+        self.assertGreater(len(plain.scores), 10_000)
+        self.assertLessEqual(set(zip(*plain[:2], strict=True)), set(zip(*screened[:2], strict=True)))
 
     def test_inference_recovers_from_running_out_of_memory(self):
         predictor, pixels = Predictor(self.trained(), self.device), toy_images(128, 256, 8)[0]

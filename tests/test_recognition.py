@@ -10,7 +10,7 @@ from workloads import toy_images
 from faceparity.recognizers.trained.augment import augment
 from faceparity.recognizers.trained.balance import WorstGroupLoss, top_up
 from faceparity.recognizers.trained.calibration import fit_temperature, hold_out
-from faceparity.recognizers.trained.device import Device, pick_device
+from faceparity.recognizers.trained.device import Device, pick_device, runs_on
 from faceparity.recognizers.trained.inference import Predictor
 from faceparity.recognizers.trained.networks import Architecture, build_network
 from faceparity.recognizers.trained.training import Schedule, TrainingSet, train
@@ -79,13 +79,34 @@ def test_the_fast_path_agrees_with_fp32():
     np.testing.assert_allclose(Predictor(network, Device("cpu", bf16=True)).logits(data.pixels), exact, atol=0.15)
 
 
-def test_inference_halves_its_batch_when_memory_runs_out():
+def test_a_bias_added_after_pooling_changes_nothing():
+    block, batch = build_network(Architecture("cnn2", 5)).blocks[0], torch.randn(2, 3, 16, 16)
+    nn.init.normal_(block.second.bias)
+    results = [convolve(batch) for convolve in (block.convolve, block.convolve_with_late_bias)]
+    gradients = [
+        torch.autograd.grad(result.square().sum(), [block.first.weight, block.second.bias]) for result in results
+    ]
+    torch.testing.assert_close((results[0], gradients[0]), (results[1], gradients[1]), atol=1e-3, rtol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("gpu", "usable"),
+    [((6, 0), False), ((7, 0), False), ((7, 5), True), ((8, 9), True), ((11, 0), False), ((13, 0), True)],
+)
+def test_a_gpu_that_torch_was_not_built_for_is_passed_over(gpu, usable):
+    assert runs_on(gpu, ["sm_75", "sm_80", "sm_86", "sm_90a", "sm_100", "sm_120", "compute_120"]) == usable
+
+
+@pytest.mark.parametrize(
+    "error", [torch.OutOfMemoryError(), RuntimeError("MPS backend out of memory")], ids=["cuda", "mps"]
+)
+def test_inference_halves_its_batch_when_memory_runs_out(error):
     predictor, pixels = Predictor(build_network(Architecture("cnn2", 5)), FP32), toy_set().pixels
     expected = predictor.logits(pixels)
 
     def small_memory(_, inputs):
         if len(inputs[0]) > 8:
-            raise torch.OutOfMemoryError
+            raise error
 
     predictor.network.register_forward_pre_hook(small_memory)
     np.testing.assert_allclose(predictor.logits(pixels), expected, rtol=1e-4, atol=1e-3)

@@ -55,12 +55,15 @@ def demo(
     from faceparity.datasets.demo.subjects import DemoOptions
     from faceparity.study.folder import Study
     from faceparity.study.ingest.replacing import fill_with_demo
+    from faceparity.study.stages.train import train_all
     from faceparity.study.tools import dvc
 
     study = Study.here()
     if fill_with_demo(study, DemoOptions(subjects, frames, degrade, thin), replace):
         say([f"Rendered demo faces of {subjects} invented people into data/."])
     if run:
+        dvc(study.root, "repro", "prepare")
+        say(train_all(Study.here()))
         dvc(study.root, "repro")
     else:
         say([NEXT])

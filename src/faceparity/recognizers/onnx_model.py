@@ -21,6 +21,10 @@ def uses_gpu(device: str) -> bool:
 
 class OnnxRecognizer:
     def __init__(self, spec: Spec, file: Path, device: str, threads: int) -> None:
+        if device == "cuda" and not uses_gpu(device):
+            raise InputError(
+                "compute.device is cuda, for which ONNX models need onnxruntime-gpu. Install it, or use auto."
+            )
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = threads, QUIET

@@ -11,6 +11,7 @@ from faceparity.reporting.wording import count, percent, signed
 from faceparity.results.studies import Change, Comparison, RunComparison, RunResult, StudySummary
 from faceparity.results.verdicts import DISPARITY, INCONCLUSIVE, NOT_TESTED, Finding, Kind
 
+STRIKING_RATIO = 4
 QUESTIONS = {"mask": ("A mask", "modality"), "spectrum": ("Thermal in place of visual", "mask")}
 
 
@@ -50,13 +51,15 @@ def _gaps(results: Sequence[RunResult]) -> Iterator[str]:
 
 
 def _notable(result: RunResult, is_lead: bool) -> Iterator[tuple[str, Kind, Finding]]:
-    """A run's disparities. The leading run also shows its open doubts, and its clearest gap in false matches."""
+    """A run's disparities. The leading run also shows its open doubts, and a striking gap in false matches."""
     findings = [(name, *item) for name, judged in result.attributes.items() for item in judged.errors.items()]
     findings.sort(key=lambda item: item[2].rank)
     clearest = next((finding for _, kind, finding in findings if kind == "fmr"), None)
     for name, kind, finding in findings:
         is_open = is_lead and result.attributes[name].verdict == INCONCLUSIVE and finding.gap
-        if finding.verdict == DISPARITY or (is_open and (is_suspect(finding) or finding is clearest)):
+        if finding.verdict == DISPARITY or (
+            is_open and (is_suspect(finding) or (finding is clearest and (finding.ratio or 0) >= STRIKING_RATIO))
+        ):
             yield name, kind, finding
 
 

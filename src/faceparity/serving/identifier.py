@@ -16,6 +16,7 @@ from faceparity.faces.images import Box, crop_window, cut, decode
 from faceparity.files import Json
 from faceparity.recognizers.specs import Spec
 from faceparity.serving.card import ModelCard
+from faceparity.serving.device import wanted_device
 from faceparity.serving.stored import load_scorer, stored_detector
 
 CANDIDATES = 5
@@ -30,10 +31,10 @@ class Query(NamedTuple):
 
 
 class Identifier:
-    def __init__(self, folder: Path, device: str = "auto") -> None:
+    def __init__(self, folder: Path) -> None:
         self.card = ModelCard.read(folder)
         self.framing = Spec(**self.card.recognizer).framing if self.card.recognizer else None
-        self.scores = load_scorer(self.card, folder, device)
+        self.scores = load_scorer(self.card, folder, wanted_device())
         self.detector = stored_detector(folder).load()
         # The detectors are not thread-safe, and the model already uses every core.
         self.turn = Lock()

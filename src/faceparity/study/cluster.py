@@ -2,13 +2,28 @@
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 from joblib import Parallel, cpu_count, delayed
 
 from faceparity.errors import InputError
 
+T = TypeVar("T")
 RETRIES = 5
+IMAGES_A_JOB = 32
+
+
+def in_chunks(items: Sequence[T], images: Callable[[T], int]) -> Iterator[list[T]]:
+    """Subjects with few images share a job."""
+    chunk, total = [], 0
+    for item in items:
+        chunk.append(item)
+        total += images(item)
+        if total >= IMAGES_A_JOB:
+            yield chunk
+            chunk, total = [], 0
+    if chunk:
+        yield chunk
 
 
 def spread(

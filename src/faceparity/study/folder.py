@@ -82,6 +82,10 @@ class Study:
         return self.build / "prepared"
 
     @property
+    def previous_crops(self) -> Path:
+        return self.root / ".cache" / "previous-crops"
+
+    @property
     def reports(self) -> Path:
         return self.root / "reports"
 

@@ -15,6 +15,7 @@ from faceparity.study.recipes import KIND_TAGS, NAME_PATTERN, Recipe, Section
 from faceparity.terms import AGE_EDGES, AGE_RANGE, ATTRIBUTES, TARGET_FMR, TARGET_FPIR, TOLERANCE
 
 Fraction = Annotated[float, Field(gt=0, lt=1)]
+Age = Annotated[float, Field(ge=0)]
 Share = Annotated[float, Field(ge=0, le=1)]
 RecipeName = Annotated[str, Field(pattern=NAME_PATTERN)]
 REMOVED = object()  # as a value for `update_yaml`
@@ -34,9 +35,7 @@ class Labels(Section):
 
 class Validation(Section):
     min_coverage: Share = 0.95
-    age_range: Annotated[list[Annotated[float, Field(ge=0)]], Field(min_length=2, max_length=2)] = Field(
-        list(AGE_RANGE)
-    )
+    age_range: Annotated[list[Age], Field(min_length=2, max_length=2)] = Field(default_factory=lambda: [*AGE_RANGE])
 
     @field_validator("age_range")
     @classmethod
@@ -53,7 +52,10 @@ class Preparation(Section):
     train_fraction: Fraction = 0.1
     noise: Annotated[float, Field(ge=0, le=255)] = 0
     mask_style: Literal["surgical", "cloth", "respirator"] = "surgical"
-    max_lost: Share = 0.05
+    max_lost: Age = Annotated[float, Field(ge=0)]
+
+
+Share = 0.05
 
 
 class Evaluation(Section):
@@ -72,7 +74,7 @@ class Params(Section):
     seed: Annotated[int, Field(ge=0, lt=2**31)]
     conditions: Annotated[list[Condition], Field(min_length=1)]
     labels: Labels
-    validation: Validation = Field(default=Validation(), alias="validate")
+    validation: Validation = Field(default_factory=Validation, alias="validate")
     prepare: Preparation
     recipes: Annotated[dict[RecipeName, Recipe], Field(min_length=1)]
     evaluate: Evaluation

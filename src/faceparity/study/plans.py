@@ -8,6 +8,7 @@ from faceparity.recognizers.pretrained import files_key
 from faceparity.study import methods
 from faceparity.study.folder import Study
 from faceparity.study.recipes import PretrainedRecipe
+from faceparity.study.runs.outputs import RunOutputs
 from faceparity.tables.subjects import in_order
 
 
@@ -43,3 +44,10 @@ def results_key(study: Study) -> str:
 def run_key(study: Study, run: str, plan: Json) -> str:
     """Names a run's checkpoints and its MLflow run."""
     return key_of(run, plan, read_record(study.prepared / "prepared.json")["key"])
+
+
+def is_current(study: Study, run: str) -> bool:
+    """Whether the stored run was made from today's plan and crops."""
+    stored = RunOutputs(study.run_folder(run))
+    key = run_key(study, run, recipe_plan(study, study.params.runs[run][0]))
+    return stored.record_path.exists() and stored.record.key == key

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from faceparity.datasets.manifest import as_points, as_text
 from faceparity.datasets.sources import read_member
@@ -24,7 +23,7 @@ from faceparity.faces.masks import wear_mask
 from faceparity.files import Json, digest, key_of, read_record, replacing, write_record
 from faceparity.terms import NO_FACE, UNREADABLE
 
-ROWS = "rows.parquet"
+ROWS = "rows.json"
 BLANK_ROW: Json = {
     **dict.fromkeys(("lost", "detail", "digest", "box"), ""),
     "aspect": np.nan,
@@ -77,23 +76,44 @@ class LostError(Exception):
     """An image cannot be used. The arguments are a reason to count it under, and the detail."""
 
 
-def crop_subject(archive: Path, images: pd.DataFrame, settings: CropSettings, faces: Path, target: Path) -> None:
-    """Write `<condition>.u8`, the raw crops, and a table with a row for each image, kept or lost.
+@dataclass(frozen=True)
+class Shard:
+    """One subject's images, and the folder for their raw crops, `<condition>.u8`."""
 
-    `faces` remembers detections, which cost most of the time and outlast a change of size or seed.
-    """
-    detections = read_record(faces)["faces"] if faces.exists() else {}
-    rows = []
-    with replacing(target) as draft, zipfile.ZipFile(archive) as files, ExitStack() as stack:
+    archive: Path
+    images: list[Json]
+    detections: Path  # They cost most of the time, and outlast a change of size or seed.
+    target: Path
+
+    def rows(self) -> Iterator[Json]:
+        """One for each image in each condition, kept or lost."""
+        for place, row in enumerate(read_record(self.target / ROWS)["rows"]):
+            yield row | {"shard": self.target.name, "place": place, "source": f"{self.target}/{row['condition']}.u8"}
+
+
+def crop_subjects(shards: list[Shard], settings: CropSettings) -> None:
+    for shard in shards:
+        _crop_subject(shard, settings)
+
+
+def _crop_subject(shard: Shard, settings: CropSettings) -> None:
+    detections = read_record(shard.detections)["faces"] if shard.detections.exists() else {}
+    frames: dict[str, list[Json]] = {}
+    for image in sorted(shard.images, key=lambda image: image["modality"], reverse=True):
+        frames.setdefault(image["frame"], []).append(image)
+    rows, known = [], len(detections)
+    with replacing(shard.target) as draft, zipfile.ZipFile(shard.archive) as files, ExitStack() as stack:
         draft.mkdir()
         outputs = {name: stack.enter_context((draft / f"{name}.u8").open("wb")) for name in settings.conditions}
-        for _, frame in images.sort_values("modality", ascending=False, kind="stable").groupby("frame", sort=False):
-            for row, pixels in _crop_frame(frame.to_dict("records"), files, settings, detections):
-                rows.append(row)
+        for frame in frames.values():
+            for row, pixels in _crop_frame(frame, files, settings, detections):
+                output = outputs[row["condition"]]
+                rows.append(row | {"row": -1 if pixels is None else output.tell() // pixels.nbytes})
                 if pixels is not None:
-                    outputs[row["condition"]].write(pixels.tobytes())
-        pd.DataFrame(rows).to_parquet(draft / ROWS)
-        write_record(faces, {"faces": detections})
+                    output.write(pixels.tobytes())
+        write_record(draft / ROWS, {"rows": rows})
+        if len(detections) > known:
+            write_record(shard.detections, {"faces": detections})
 
 
 def _crop_frame(

@@ -1,7 +1,6 @@
 """Packed arrays: all of a condition's crops in one uint8 file, which is mapped and never loaded whole."""
 
 from collections.abc import Iterable, Iterator
-from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -23,15 +22,16 @@ def write_pixels(target: Path, images: Iterable[bytes], count: int, size: int) -
         file.writelines(images)
 
 
-def pack(target: Path, parts: list[tuple[Path, np.ndarray]], size: int) -> None:
-    """Join subjects' raw crops. Each part comes with a flag for each crop: whether to keep it."""
+def pack(target: Path, sources: list[tuple[Path, np.ndarray]], size: int) -> None:
+    """Join some rows of each of several files: a subject's raw crops, or an earlier packed array."""
 
-    def kept_crops() -> Iterator[bytes]:
-        for path, kept in parts:
-            with path.open("rb") as file:
-                yield from compress((file.read(size * size * 3) for _ in kept), kept)
+    def crops() -> Iterator[bytes]:
+        for path, rows in sources:
+            is_packed = path.suffix == ".npy"
+            pixels = np.load(path, mmap_mode="r") if is_packed else np.memmap(path, mode="r").reshape(-1, size, size, 3)
+            yield from (pixels[row].tobytes() for row in rows)
 
-    write_pixels(target, kept_crops(), int(sum(kept.sum() for _, kept in parts)), size)
+    write_pixels(target, crops(), sum(len(rows) for _, rows in sources), size)
 
 
 def open_pixels(folder: Path, condition: str) -> np.ndarray:

@@ -1,14 +1,22 @@
 """Seeded splits. A frame is on the same side in every condition, so a mask never leaks its source."""
 
 from collections import Counter
+from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from faceparity.files import digest
-from faceparity.tables.subjects import in_order
+from faceparity.tables.subjects import natural
 
 TRAIN, SPARE, TEST = "train", "spare", "test"
 MIN_TRIAL_IMAGES = 5
+
+
+class Image(NamedTuple):
+    condition: str
+    frame: str
+    trial: str
 
 
 def assign_splits(images: pd.DataFrame, seed: int, train_fraction: float) -> pd.DataFrame:
@@ -17,31 +25,31 @@ def assign_splits(images: pd.DataFrame, seed: int, train_fraction: float) -> pd.
     The paper's split trains on a share of each subject's images. The trial split trains on as many from the
     subject's first trial, keeps the rest of that trial as spare, and tests on the other trials.
     """
-    sides = []
-    for subject, theirs in images.groupby("subject", sort=False):
-        counts = theirs["condition"].value_counts()
+    records = [Image(*row) for row in zip(*(images[name].tolist() for name in Image._fields), strict=True)]
+    paper_split, trial_split = np.full((2, len(images)), TEST, dtype=object)
+    for subject, places in images.groupby("subject", sort=False).indices.items():
+        theirs = [records[place] for place in places]
+        counts = Counter(image.condition for image in theirs)
         quotas = {condition: max(1, int(count * train_fraction + 1e-9)) for condition, count in counts.items()}
         paper = _draw(theirs, quotas, f"{seed}/{subject}")
 
-        trials = [trial for trial in in_order(theirs["trial"]) if trial] or [""]
+        first_trial = min((image.trial for image in theirs if image.trial), key=natural, default="")
         # An image without a trial could be from the first, so it is never a test image.
-        enrolment = theirs["frame"].isin(theirs["frame"][theirs["trial"].isin(["", trials[0]])])
+        enrolling = {image.frame for image in theirs if image.trial in ("", first_trial)}
         quotas = {condition: max(quota, MIN_TRIAL_IMAGES) for condition, quota in quotas.items()}
-        trial = _draw(theirs[enrolment], quotas, f"{seed}/{subject}")
+        trial = _draw([image for image in theirs if image.frame in enrolling], quotas, f"{seed}/{subject}")
 
-        split = pd.DataFrame({"paper_split": TEST, "trial_split": TEST}, index=theirs.index)
-        split.loc[theirs["frame"].isin(paper), "paper_split"] = TRAIN
-        split.loc[enrolment, "trial_split"] = SPARE
-        split.loc[theirs["frame"].isin(trial), "trial_split"] = TRAIN
-        sides.append(split)
-    return images.join(pd.concat(sides))
+        for place, image in zip(places, theirs, strict=True):
+            paper_split[place] = TRAIN if image.frame in paper else TEST
+            trial_split[place] = TRAIN if image.frame in trial else SPARE if image.frame in enrolling else TEST
+    return images.assign(paper_split=pd.array(paper_split, "str"), trial_split=pd.array(trial_split, "str"))
 
 
-def _draw(images: pd.DataFrame, quotas: dict[str, int], seed: str) -> set[str]:
+def _draw(images: list[Image], quotas: dict[str, int], seed: str) -> set[str]:
     """Draw frames until each condition has its quota. The order is a hash, so other subjects never change it."""
     conditions: dict[str, list[str]] = {}
-    for frame, condition in zip(images["frame"].tolist(), images["condition"].tolist(), strict=True):
-        conditions.setdefault(frame, []).append(condition)
+    for image in images:
+        conditions.setdefault(image.frame, []).append(image.condition)
     order = sorted(conditions, key=lambda name: (-len(conditions[name]), digest(f"{seed}/{name}".encode())))
     drawn: set[str] = set()
     taken: Counter[str] = Counter()

@@ -25,7 +25,7 @@ class Batches:
         if self.device.kind == "cuda" and needed < RESIDENT_SHARE * torch.cuda.mem_get_info()[0]:
             resident = torch.empty((len(self.rows), *self.pixels.shape[1:]), dtype=torch.uint8, device="cuda")
             for start in range(0, len(self.rows), UPLOAD_ROWS):
-                resident[start : start + UPLOAD_ROWS] = self.upload(self.pixels[self.rows[start : start + UPLOAD_ROWS]])
+                resident[start : start + UPLOAD_ROWS] = self._upload_rows(self.rows[start : start + UPLOAD_ROWS])
             self.resident = resident
 
     def upload(self, array: np.ndarray) -> Tensor:
@@ -34,10 +34,18 @@ class Batches:
             return tensor.pin_memory().to("cuda", non_blocking=True)
         return tensor.to(self.device.kind)
 
+    def _upload_rows(self, rows: np.ndarray) -> Tensor:
+        """Gathered straight into the memory that a GPU reads from."""
+        batch = torch.empty(
+            (len(rows), *self.pixels.shape[1:]), dtype=torch.uint8, pin_memory=self.device.kind == "cuda"
+        )
+        np.take(self.pixels, rows, axis=0, out=batch.numpy(), mode="clip")  # Other modes copy once more.
+        return batch.to(self.device.kind, non_blocking=self.device.kind == "cuda")
+
     def __getitem__(self, rows: np.ndarray) -> Tensor:
         """A channels-last fp32 batch."""
         if self.resident is None:
-            batch = self.upload(self.pixels[rows])
+            batch = self._upload_rows(rows)
         else:
             batch = self.resident[self.upload(np.searchsorted(self.rows, rows))]
         return batch.permute(0, 3, 1, 2).float()

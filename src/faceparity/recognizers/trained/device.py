@@ -18,6 +18,12 @@ class Device:
     kind: str
     bf16: bool
 
+    @property
+    def layout(self) -> torch.memory_format:
+        """Before torch 2.14, MPS gave wrong batch-norm gradients for channels-last tensors."""
+        is_faulty = self.kind == "mps" and torch.__version__ < "2.14"
+        return torch.contiguous_format if is_faulty else torch.channels_last
+
     def autocast(self) -> torch.autocast:
         return torch.autocast(self.kind, torch.bfloat16, enabled=self.bf16)
 
@@ -27,11 +33,33 @@ class Device:
         return f"{name}, {'bf16' if self.bf16 else 'fp32'}, torch {torch.__version__}"
 
 
+def is_out_of_memory(error: RuntimeError) -> bool:
+    """MPS has no error class for it."""
+    return isinstance(error, torch.OutOfMemoryError) or "out of memory" in str(error)
+
+
+def runs_on(capability: tuple[int, int], built_for: list[str]) -> bool:
+    """Whether a build of torch has code for a GPU: machine code of its generation, or older code to compile."""
+    for kind, _, digits in (name.rstrip("af").partition("_") for name in built_for):
+        if digits.isdecimal():
+            built = divmod(int(digits), 10)
+            if built <= capability and (kind == "compute" or built[0] == capability[0]):
+                return True
+    return False
+
+
+def _has_usable_cuda() -> bool:
+    if not torch.cuda.is_available():
+        return False
+    return torch.version.hip is not None or runs_on(torch.cuda.get_device_capability(), torch.cuda.get_arch_list())
+
+
 def pick_device(wanted: str = "auto") -> Device:
-    available = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
+    available = {"cuda": _has_usable_cuda(), "mps": torch.backends.mps.is_available(), "cpu": True}
     kind = next(name for name in available if available[name]) if wanted == "auto" else wanted
     if not available[kind]:
-        raise InputError(f"compute.device is {kind}, which this machine lacks. Set it to auto.")
+        why = "this build of torch cannot use" if kind == "cuda" and torch.cuda.is_available() else "this machine lacks"
+        raise InputError(f"compute.device is {kind}, which {why}. Set it to auto.")
     if kind == "cuda":
         torch.backends.cudnn.deterministic = True
         return Device(kind, torch.cuda.is_bf16_supported(including_emulation=False))

@@ -9,7 +9,7 @@ import torch
 from torch import nn
 
 from faceparity.recognizers.trained.batches import Batches
-from faceparity.recognizers.trained.device import BATCH_PIXELS, Device, pick_device
+from faceparity.recognizers.trained.device import BATCH_PIXELS, Device, is_out_of_memory, pick_device
 from faceparity.recognizers.trained.networks import Architecture, Network, StrongNetwork, load_network
 
 # Results stay on the device for this many images, so a GPU is not stopped after every batch.
@@ -48,8 +48,8 @@ class Predictor:
             try:
                 with torch.inference_mode(), self.device.autocast():
                     outputs = [self.network(images[rows[at : at + size]]) for at in range(0, len(rows), size)]
-            except torch.OutOfMemoryError:
-                if size == 1:
+            except RuntimeError as error:
+                if size == 1 or not is_out_of_memory(error):
                     raise
                 self.batch_pixels //= 2
             else:

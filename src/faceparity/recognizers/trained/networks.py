@@ -58,11 +58,17 @@ class Block(nn.Module):
         fit = max(1, 2 * BATCH_PIXELS["cpu"] // batch[0, 0].numel())
         if batch.is_cpu and len(batch) > fit:
             return self.norm(torch.cat([self.convolve(part) for part in batch.split(fit)]))
-        return self.norm(self.convolve(batch))
+        return self.norm(self.convolve(batch) if batch.is_cpu else self.convolve_with_late_bias(batch))
 
     def convolve(self, batch: Tensor) -> Tensor:
         # ReLU and max commute, and after pooling ReLU has a quarter of the work.
         return functional.max_pool2d(self.second(self.first(batch).relu_()), 2).relu()
+
+    def convolve_with_late_bias(self, batch: Tensor) -> Tensor:
+        """The same. A GPU adds a bias in a pass of its own, which after pooling is a quarter as long."""
+        summed = functional.conv2d(self.first(batch).relu_(), self.second.weight, padding=1)
+        assert self.second.bias is not None
+        return (functional.max_pool2d(summed, 2) + self.second.bias.to(summed.dtype).view(-1, 1, 1)).relu_()
 
 
 class PaperNetwork(Network):

@@ -57,7 +57,7 @@ def train(
     """Train in place. An epoch's randomness depends only on the seed and its number, so a resumed run is exact."""
     worst_group = WorstGroupLoss(data.worst_groups) if data.worst_groups is not None else None
     model = nn.ModuleList([network, *([worst_group] if worst_group else [])]).to(device.kind).train()
-    network.to(memory_format=torch.channels_last)
+    network.to(memory_format=device.layout)
     optimizer = torch.optim.Adam(network.parameters(), schedule.learning_rate, eps=1e-7, fused=True)
     history = restore_checkpoint(checkpoint, model, optimizer) if checkpoint and checkpoint.exists() else []
     images = Batches(data.pixels, device)
@@ -69,8 +69,8 @@ def train(
     def shuffled(rng: np.random.Generator) -> Iterator[tuple[Tensor, Tensor]]:
         for examples in np.split(rng.permutation(len(data.labels)), cuts):
             batch = images[data.views[examples, rng.integers(data.views.shape[1], size=len(examples))]]
-            batch = augment(batch, data.strength[examples], rng) if data.strength.any() else batch
-            yield batch, images.upload(data.labels[examples]).long()
+            batch = augment(batch, data.strength[examples], rng, images.upload) if data.strength.any() else batch
+            yield batch.contiguous(memory_format=device.layout), images.upload(data.labels[examples]).long()
 
     if not history:
         with device.autocast():

@@ -24,11 +24,10 @@ from faceparity.recognizers import pretrained
 from faceparity.recognizers.interface import Recognizer
 from faceparity.recognizers.specs import Spec
 from faceparity.study import methods
-from faceparity.study.cluster import spread
+from faceparity.study.cluster import in_chunks, spread
 from faceparity.study.folder import Study
 
 MOST_WORKERS = 8  # Each holds a copy of the model.
-IMAGES_A_JOB = 64
 DECIDING_COLUMNS = ("subject", "frame", "condition", "synthetic", "digest", "box", "face")
 _loaded: dict[str, Recognizer] = {}
 
@@ -87,7 +86,8 @@ def embed_study(study: Study, spec: Spec, images: pd.DataFrame) -> np.ndarray:
     shards = [_shard(study, embedder, folder, [rows[place] for place in own]) for own in places.values()]
 
     with FileLock(study.cache / "locks" / model):
-        jobs = [(embedder, chunk) for chunk in _chunks([shard for shard in shards if not shard.target.exists()])]
+        waiting = [shard for shard in shards if not shard.target.exists()]
+        jobs = [(embedder, chunk) for chunk in in_chunks(waiting, lambda shard: len(shard.images))]
         list(track(spread(embed_shards, jobs, params.compute.cluster, workers=workers), "Embedding", len(jobs)))
         parts = [np.load(shard.target) for shard in shards]
         if not study.is_temporary:
@@ -109,16 +109,6 @@ def _shard(study: Study, embedder: Embedder, folder: Path, images: list[Json]) -
     is_changed = embedder.finish.noise or any(image["synthetic"] for image in images)
     key = key_of(deciding, embedder.finish if is_changed else None, embedder.detector.key, embedder.crop)
     return Shard(store.archive_path(study.data, images[0]["subject"]), images, folder / f"{key}.npy")
-
-
-def _chunks(shards: list[Shard]) -> Iterator[list[Shard]]:
-    """Subjects with few images share a job."""
-    chunk: list[Shard] = []
-    for shard in shards:
-        chunk.append(shard)
-        if sum(len(each.images) for each in chunk) >= IMAGES_A_JOB or shard is shards[-1]:
-            yield chunk
-            chunk = []
 
 
 def embed_shards(embedder: Embedder, shards: list[Shard]) -> None:

@@ -18,7 +18,7 @@ from faceparity.recognizers.trained import calibration
 from faceparity.recognizers.trained.augment import augment
 from faceparity.recognizers.trained.batches import Batches
 from faceparity.recognizers.trained.checkpoints import History
-from faceparity.recognizers.trained.device import Device, pick_device
+from faceparity.recognizers.trained.device import Device, is_out_of_memory, pick_device
 from faceparity.recognizers.trained.inference import Predictor
 from faceparity.recognizers.trained.networks import (
     STRONG_SIZE,
@@ -75,7 +75,9 @@ def fit_seed(job: Job, on_epoch: OnEpoch = lambda history: None) -> None:
             torch.set_num_threads(job.threads)
             try:
                 _fit(job, pick_device(job.study.params.compute.device), on_epoch)
-            except torch.OutOfMemoryError:
+            except RuntimeError as error:
+                if not is_out_of_memory(error):
+                    raise
                 raise InputError("The GPU ran out of memory. Lower the recipe's batch_size, or prepare.size.") from None
             for leftover in set(job.folder.iterdir()) - {job.output}:
                 remove(leftover)
@@ -90,7 +92,6 @@ def _fit(job: Job, device: Device, on_epoch: OnEpoch) -> None:
         temperature, threshold = _calibrate_on_pilot(job, split.training, pixels, device)
     else:
         temperature, threshold = _calibrate_on_changed_images(predictor, split.training, pixels, job.seed), None
-    seconds = time.monotonic() - started
     card = ModelCard(
         subjects=split.subjects,
         model=job.recipe.model,
@@ -105,9 +106,17 @@ def _fit(job: Job, device: Device, on_epoch: OnEpoch) -> None:
         rendered=study.dataset()["rendered"],
     )
     with replacing(job.output) as draft:
-        training = Training(history=history, images=len(split.training), seconds=seconds, hardware=device.describe())
-        training.write(draft / TRAINING)
+        seconds = time.monotonic() - started
         predictions, embedded = predict_test_images(predictor, card, split, study.prepared, job.condition)
+        testing = time.monotonic() - started - seconds
+        facts = Training(
+            history=history,
+            images=len(split.training),
+            seconds=seconds,
+            testing_seconds=testing,
+            hardware=device.describe(),
+        )
+        facts.write(draft / TRAINING)
         predictions.to_parquet(draft / PREDICTIONS, index=False)
         if job.seed == job.plan["seed"]:  # Only the first seed is served and verified.
             card.write(draft / MODEL)

@@ -44,6 +44,7 @@ class Training(Result):
     images: int  # that it trained on, or enrolled
     seconds: float
     hardware: str
+    testing_seconds: float = 0
 
 
 @dataclass(frozen=True)

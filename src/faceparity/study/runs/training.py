@@ -9,7 +9,7 @@ from faceparity.files import remove, replacing
 from faceparity.progress import track
 from faceparity.study.cluster import spread
 from faceparity.study.folder import Study
-from faceparity.study.plans import recipe_plan, run_key
+from faceparity.study.plans import is_current, recipe_plan, run_key
 from faceparity.study.recipes import TrainedRecipe
 from faceparity.study.runs.examples import split_images
 from faceparity.study.runs.fitting import Job, fit_seed
@@ -49,9 +49,8 @@ def sweep(study: Study) -> list[str]:
     """Fit every seed of every run that is not up to date. The train stages then find their work done."""
     jobs = []
     for run in (run for run in study.params.runs if isinstance(study.recipe_of(run), TrainedRecipe)):
-        seeds, stored = _jobs(study, run), RunOutputs(study.run_folder(run))
-        is_current = stored.record_path.exists() and stored.record.key == seeds[0].key
-        if not is_current and not _reason_to_skip(seeds[0]):
+        seeds = _jobs(study, run)
+        if not is_current(study, run) and not _reason_to_skip(seeds[0]):
             jobs += [(job,) for job in seeds]
     results = spread(fit_seed, jobs, study.params.compute.cluster, training_threads=torch.get_num_threads())
     return [f"Swept {len(list(track(results, 'Sweeping', len(jobs))))} trainings."]

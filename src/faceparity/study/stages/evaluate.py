@@ -13,7 +13,7 @@ from faceparity.results.audits import Subjects
 from faceparity.results.studies import DatasetFacts, GuessScores, Parity, RandomGuess, StudySummary
 from faceparity.study import methods
 from faceparity.study.folder import Study
-from faceparity.study.plans import recipe_plan, results_key, run_key
+from faceparity.study.plans import is_current, results_key
 from faceparity.study.runs.comparisons import compare_runs
 from faceparity.study.runs.evaluation import Evaluation
 from faceparity.tables.subjects import in_order
@@ -22,12 +22,11 @@ from faceparity.tables.subjects import in_order
 def evaluate(study: Study) -> list[str]:
     params, images = study.params, study.images
     groups = study.groups(in_order(images["subject"]))
-    plans = {name: recipe_plan(study, name) for name in params.recipes}
     results, left_out = [], {}
-    for run, (recipe, _) in params.runs.items():
+    for run in params.runs:
         evaluation = Evaluation(study, run, groups)
         record = evaluation.outputs.record
-        if record.key != run_key(study, run, plans[recipe]):
+        if not is_current(study, run):
             raise InputError(f"{run} was made from other params or data. Run `dvc repro`.")
         if record.skipped:
             left_out[run] = record.skipped

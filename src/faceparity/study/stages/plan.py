@@ -1,5 +1,6 @@
 """The plan stage."""
 
+from faceparity.datasets.prepared.previous import remember
 from faceparity.files import replacing, write_record
 from faceparity.study import methods
 from faceparity.study.folder import Study
@@ -7,6 +8,7 @@ from faceparity.study.plans import preparation_plan, recipe_plan, results_key
 
 
 def plan(study: Study) -> list[str]:
+    remember(study.prepared, study.previous_crops)  # `prepare` may be next.
     plans = {name: recipe_plan(study, name) for name in study.params.recipes}
     with replacing(study.build / "plans") as draft:
         for run, (recipe, _) in study.params.runs.items():

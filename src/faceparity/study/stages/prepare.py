@@ -1,8 +1,10 @@
 """The prepare stage."""
 
+import json
 import zipfile
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from filelock import FileLock
 
@@ -11,13 +13,14 @@ from faceparity.datasets.duplicates import copies, describe_clashes
 from faceparity.datasets.manifest import conditions_of
 from faceparity.datasets.prepared import packing
 from faceparity.datasets.prepared.census import census, describe_losses
-from faceparity.datasets.prepared.cropping import ROWS, CropSettings, Finish, crop_subject
+from faceparity.datasets.prepared.cropping import CropSettings, Finish, Shard, crop_subjects
+from faceparity.datasets.prepared.previous import IMAGES, remember, remembered_rows
 from faceparity.datasets.prepared.splits import assign_splits
 from faceparity.errors import InputError, listing
 from faceparity.files import digest, key_of, remove, replacing, write_record
 from faceparity.progress import track
 from faceparity.study import methods
-from faceparity.study.cluster import spread
+from faceparity.study.cluster import in_chunks, spread
 from faceparity.study.folder import Study
 from faceparity.tables.subjects import in_order
 from faceparity.tables.writing import write_csv
@@ -37,32 +40,32 @@ def prepare(study: Study) -> list[str]:
     manifest = manifest[studied | partners]
 
     with FileLock(study.cache / "locks" / "prepare"):
-        shards, fresh = _crop_subjects(study, manifest, settings)
-        images = pd.concat([pd.read_parquet(shard / ROWS) for shard in shards.values()], ignore_index=True)
-        images["cropped"] = images["lost"] == ""
+        remember(study.prepared, study.previous_crops)
+        images, fresh = _crop_subjects(study, manifest, settings)
         images.loc[_repeats(images), "lost"] = COPY
         lines = [*_account_for_losses(study, images), *_account_for_crowds(study, images)]
 
         kept = assign_splits(images[images["lost"] == ""], params.seed, params.prepare.train_fraction)
-        kept["row"] = kept.groupby("condition").cumcount()
         with replacing(study.prepared) as draft:
             draft.mkdir()
-            for condition, crops in images[images["cropped"]].groupby("condition"):
-                flags = (crops["lost"] == "").groupby(crops["subject"], sort=False)
-                parts = [(shards[subject] / f"{condition}.u8", keep.to_numpy()) for subject, keep in flags]
-                packing.pack(draft / f"{condition}.npy", parts, settings.size)
-            table = pd.concat([kept, images[images["lost"] != ""].assign(row=-1)]).drop(columns="cropped")
-            table.to_parquet(draft / "images.parquet", index=False)
-            key = key_of([shard.name for shard in shards.values()], params.prepare.train_fraction)
-            write_record(
-                draft / "prepared.json", {"key": key, "params": params.prepare.model_dump(exclude={"max_lost"})}
-            )
-        if not study.is_temporary:
-            for stale in set((study.cache / "crops").iterdir()) - set(shards.values()):
-                remove(stale)
+            for condition, crops in kept.groupby("condition"):
+                sources = [
+                    (Path(source), rows.to_numpy())
+                    for (_, source), rows in crops.groupby(["shard", "source"], sort=False)["row"]
+                ]
+                packing.pack(draft / f"{condition}.npy", sources, settings.size)
+            kept["row"] = kept.groupby("condition").cumcount()
+            table = pd.concat([kept, images[images["lost"] != ""].assign(row=-1)])
+            table.drop(columns="source").to_parquet(draft / IMAGES, index=False)
+            key = key_of(images["shard"].unique().tolist(), params.prepare.train_fraction)
+            settled = params.prepare.model_dump(exclude={"max_lost"})
+            write_record(draft / "prepared.json", {"key": key, "params": settled})
+        remove(study.previous_crops)
+        remove(_shards(study))
 
     packing.write_contact_sheet(study.prepared, kept, study.build / "contact-sheet.jpg")
-    done = f"Prepared {len(kept):,} images at {settings.size} pixels ({fresh} of {len(shards)} subjects anew)."
+    subjects = images["shard"].nunique()
+    done = f"Prepared {len(kept):,} images at {settings.size} pixels ({fresh} of {subjects} subjects anew)."
     return [f"{done} Check them in build/contact-sheet.jpg.", *lines]
 
 
@@ -79,29 +82,46 @@ def _settings(study: Study, given: set[str]) -> CropSettings:
     return CropSettings(wanted.size, wanted.crop, finish, study.detector, tuple(params.conditions), tuple(drawn))
 
 
-def _crop_subjects(study: Study, manifest: pd.DataFrame, settings: CropSettings) -> tuple[dict[str, Path], int]:
-    """Each subject's folder of crops, and how many were not in the work cache."""
-    shards, jobs, by_subject = {}, [], manifest.groupby("subject")
+def _shards(study: Study) -> Path:
+    """Subjects' crops wait here until all are packed, so that an interrupted stage resumes."""
+    return study.root / ".cache" / "crops"
+
+
+def _crop_subjects(study: Study, manifest: pd.DataFrame, settings: CropSettings) -> tuple[pd.DataFrame, int]:
+    """A row for each image, with the `source` file and `row` that hold its crop, and how many subjects were new."""
+    previous, records = remembered_rows(study.previous_crops), manifest.to_dict("records")
+    known, places = set(previous["shard"]), manifest.groupby("subject").indices
+    order, new = [], []
     for subject in in_order(manifest["subject"]):
-        images, archive = by_subject.get_group(subject), store.archive_path(study.data, subject)
-        try:
-            with zipfile.ZipFile(archive) as files:
-                content = key_of(
-                    methods.PREPARE,
-                    [member.CRC for member in files.infolist()],
-                    digest(images.to_csv(index=False).encode()),
-                )
-        except (FileNotFoundError, zipfile.BadZipFile):
-            raise InputError(
-                f"Subject {subject}'s images ({archive.relative_to(study.root)}) are missing or damaged. "
-                "Run `dvc pull`, or import again with --replace."
-            ) from None
-        shards[subject] = study.cache / "crops" / key_of(content, settings.key)
-        if not shards[subject].exists():
+        images, archive = [records[place] for place in places[subject]], store.archive_path(study.data, subject)
+        content = key_of(methods.PREPARE, _checksums(study, archive, subject), digest(json.dumps(images).encode()))
+        order.append(key_of(content, settings.key))
+        if order[-1] not in known:
             detections = study.cache / "faces" / f"{key_of(content, settings.detector.key)}.json"
-            jobs.append((archive, images, settings, detections, shards[subject]))
-    list(track(spread(crop_subject, jobs, study.params.compute.cluster), "Cropping", len(jobs)))
-    return shards, len(jobs)
+            new.append(Shard(archive, images, detections, _shards(study) / order[-1]))
+
+    waiting = [shard for shard in new if not shard.target.exists()]
+    jobs = [(chunk, settings) for chunk in in_chunks(waiting, lambda shard: len(shard.images))]
+    list(track(spread(crop_subjects, jobs, study.params.compute.cluster), "Cropping", len(jobs)))
+
+    tables = [pd.DataFrame([row for shard in new for row in shard.rows()])] if new else []
+    if len(reused := previous[previous["shard"].isin(order)]):
+        source = f"{study.previous_crops}/" + reused["condition"] + ".npy"
+        tables.append(reused.drop(columns=["paper_split", "trial_split"]).assign(source=source))
+    images = pd.concat(tables, ignore_index=True)
+    rank = pd.Index(order).get_indexer(images["shard"])
+    return images.iloc[np.lexsort((images["place"], rank))].reset_index(drop=True), len(waiting)
+
+
+def _checksums(study: Study, archive: Path, subject: str) -> list[int]:
+    try:
+        with zipfile.ZipFile(archive) as files:
+            return [member.CRC for member in files.infolist()]
+    except (FileNotFoundError, zipfile.BadZipFile):
+        raise InputError(
+            f"Subject {subject}'s images ({archive.relative_to(study.root)}) are missing or damaged. "
+            "Run `dvc pull`, or import again with --replace."
+        ) from None
 
 
 def _repeats(images: pd.DataFrame) -> pd.Series:
@@ -111,7 +131,7 @@ def _repeats(images: pd.DataFrame) -> pd.Series:
         raise InputError(problem)
     identity = ["subject", "frame", "modality", "digest"]
     repeated = pd.MultiIndex.from_frame(originals[copies(originals)][identity])
-    return images["cropped"] & pd.MultiIndex.from_frame(images[identity]).isin(repeated)
+    return (images["lost"] == "") & pd.MultiIndex.from_frame(images[identity]).isin(repeated)
 
 
 def _account_for_crowds(study: Study, images: pd.DataFrame) -> list[str]:

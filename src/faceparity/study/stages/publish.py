@@ -5,6 +5,7 @@ from faceparity.reporting import summaries, wording
 from faceparity.results.studies import RunResult, StudySummary
 from faceparity.serving.card import ModelCard
 from faceparity.study.folder import Study
+from faceparity.study.linking import share_crops_with_dvc
 from faceparity.study.results import Provenance, provenance, read_results
 from faceparity.study.runs.outputs import RunOutputs
 from faceparity.tracking.runs import Publication, publish_run
@@ -14,6 +15,7 @@ from faceparity.tracking.ui import save_view
 
 def publish(study: Study) -> list[str]:
     results, summary = read_results(study)
+    share_crops_with_dvc(study)  # They may have come from `dvc pull`, with no training since.
     about = provenance(study, summary)
     # A temporary experiment must not change what `latest` serves.
     register = not study.is_temporary
