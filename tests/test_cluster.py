@@ -9,7 +9,7 @@ from contextlib import suppress
 
 import psutil
 import pytest
-from helpers import free_port, started, wait_until, write
+from helpers import REPOSITORY, free_port, run, started, wait_until, write
 
 
 @pytest.fixture
@@ -73,3 +73,25 @@ def test_a_sweep_survives_a_killed_worker_and_gives_the_local_results(done, fini
     assert len(busy_nodes) == 2
     assert done.results() == finished.results()
     assert [run.info.status for run in done.runs()] == ["FINISHED"] * 2
+
+
+def test_blocks_on_a_cluster_count_what_local_ones_do(cluster):
+    script = """
+import sys
+from workloads import people_vectors
+from faceparity.fairness.measures.verification import overall_rates
+from faceparity.matching.blocks import Compute
+from faceparity.matching.crossed import match_all
+from faceparity.matching.vectors import Faces, Metric
+from faceparity.study.cluster import spread
+
+def counted(function, jobs):
+    print(len(jobs), "jobs")
+    return spread(function, jobs, sys.argv[1])
+
+faces = Faces(*people_vectors(7000, numbers=32))
+here, there = (match_all(faces, None, 1400, Metric(), 0.001, None, Compute(cluster=way)) for way in (None, counted))
+assert (here.threshold, overall_rates(here)) == (there.threshold, overall_rates(there))
+"""
+    address, _, loopback = cluster
+    assert "16 jobs" in run(sys.executable, "-c", script, address, cwd=REPOSITORY / "benchmarks", **loopback)

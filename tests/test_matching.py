@@ -7,16 +7,19 @@ import pandas as pd
 import pytest
 from scipy.spatial.distance import cdist
 from sklearn.metrics import det_curve
+from workloads import people_vectors
 
 from faceparity import InputError
 from faceparity.fairness.couples import CoupleRate, sums_within
 from faceparity.fairness.evidence import Threshold
 from faceparity.fairness.measures.verification import overall_rates
 from faceparity.matching import blocks, crossed
+from faceparity.matching.blocks import Compute, Grid, sweep
 from faceparity.matching.crossed import match_all
 from faceparity.matching.galleries import Gallery
 from faceparity.matching.listed import Pairs, count_errors
 from faceparity.matching.protocols import choose_enrolment
+from faceparity.matching.screening import Screen
 from faceparity.matching.vectors import Faces, Metric
 
 PEOPLE = 60
@@ -115,3 +118,27 @@ def test_the_first_trial_enrols_or_else_one_frame_in_every_condition():
     images = pd.DataFrame({"subject": "a", "trial": "", "frame": ["1", "2", "10", "2", "10"]})
     enrols, by_trial = choose_enrolment(images, pd.Series([False, True, True, False, False]))
     assert not by_trial and enrols.tolist() == [False, True, False, True, False]
+
+
+@pytest.mark.parametrize("one_set", [True, False])
+def test_screening_in_bf16_loses_no_pair(monkeypatch, one_set):
+    """It runs in bf16 here whether or not the CPU is quick at that."""
+    vectors, person = people_vectors(3000, numbers=64)
+    references = vectors if one_set else vectors[:1200].copy()
+    grid = Grid(vectors, references, person, person[: len(references)], one_set, unit_length=True)
+    exact = vectors.astype(float) @ references.T.astype(float)
+    wanted = (exact >= 0.38) & (person[:, None] != grid.reference_person)
+    screened = []
+
+    def screen(*sides_and_device):
+        screened.append(Screen(*sides_and_device[:2], "cpu"))
+        return screened[-1]
+
+    monkeypatch.setattr(blocks, "WORTH_SCREENING", 0)
+    monkeypatch.setattr(Screen, "if_faster", screen)
+    genuine, impostors = sweep(grid, 0.38, None, Compute(threads=2))
+    assert screened and len(impostors.scores) > 2000 and len(genuine.scores) == 6000
+    assert set(zip(*impostors[:2], strict=True)) == set(
+        zip(*np.nonzero(np.triu(wanted) if one_set else wanted), strict=True)
+    )
+    np.testing.assert_allclose(impostors.scores, exact[impostors.probe, impostors.reference], atol=1e-6)

@@ -2,12 +2,14 @@
 
 import json
 import re
+import shutil
 
 import numpy as np
 import pandas as pd
 import pytest
 from helpers import HOSTILE, run
 
+from faceparity.files import folder_key
 from faceparity.tables.labels import exact_ages
 
 
@@ -147,3 +149,26 @@ def test_groups_that_a_run_never_tests_are_named(done):
 def test_more_exact_ages_than_an_attribute_may_have_groups():
     labels = pd.DataFrame({"subject": range(105), "age": range(105)}).astype("str")
     assert exact_ages(labels, labels["subject"].tolist()).nunique() == 105
+
+
+def test_crops_are_on_disk_once_and_are_reused_for_unchanged_subjects(done):
+    def copies():
+        sizes = {path.stat().st_size for path in done.root.glob("build/prepared/*.npy")}
+        files = (path.stat() for path in done.root.rglob("*") if path.is_file())
+        return len({file.st_ino for file in files if file.st_size in sizes}) / 2
+
+    manifest = pd.read_csv(done / "data/manifest.csv", dtype=str)
+    manifest[manifest["path"].str.startswith("3_2_1_").eq(False)].to_csv(done / "data/manifest.csv", index=False)
+    done.set({"recipes.net.epochs": 1})
+    assert "1 of 14 subjects anew" in done.repro()
+    assert stages_run(done.repro()) == {"plan", "publish"}
+    assert copies() == 1 and not list(done.root.rglob("*.u8"))
+
+    reused = folder_key(done / "build/prepared")
+    for folder in (".cache", "build/prepared"):
+        shutil.rmtree(done / folder)
+    assert "14 of 14 subjects anew" in done.run("faceparity", "prepare")
+    assert folder_key(done / "build/prepared") == reused
+    shutil.rmtree(done / "build/prepared")
+    done.run("dvc", "checkout", "prepare")
+    assert folder_key(done / "build/prepared") == reused

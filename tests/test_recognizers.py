@@ -2,6 +2,7 @@
 
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
 import torch
 from helpers import write
@@ -9,6 +10,7 @@ from torch import nn
 
 from faceparity import InputError
 from faceparity.recognizers import pretrained
+from faceparity.recognizers.onnx_tuning import without_prelu
 from faceparity.recognizers.specs import Spec
 
 FACES = np.random.default_rng(0).integers(256, size=(5, 112, 112, 3), dtype=np.uint8)
@@ -101,6 +103,14 @@ def test_sface_without_its_own_scaling_gives_the_same_vectors(models, tmp_path):
         embed(model="onnx", path=str(tmp_path / "bare.onnx")),
     )
     np.testing.assert_allclose(bare, whole, atol=0.02 * np.abs(whole).max())
+
+
+def test_sface_is_rewritten_without_prelu_and_gives_what_the_file_does(models):
+    assert "PRelu" not in {
+        node.op_type for node in onnx.load_from_string(without_prelu(models / "sface.onnx")).graph.node
+    }
+    expected = onnxruntime.InferenceSession(models / "sface.onnx").run(None, {"data": PIXELS[:1].numpy()})[0]
+    np.testing.assert_allclose(embed(FACES[:1], model="onnx", path=str(models / "sface.onnx")), expected, atol=1e-4)
 
 
 def test_a_file_that_is_no_recognizer_is_named(models, tmp_path):

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from helpers import encoded, invoke, noise, run, server, write
 
 from faceparity import InputError
@@ -137,3 +138,15 @@ print(model.predict(pandas.DataFrame({"image": [sys.argv[2]]}))[0]["subject"], s
         MLFLOW_DISABLE_TELEMETRY="true",
     )
     assert f"{evaluated['predicted'].iloc[0]} {source}/code/faceparity" in output
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="it asks for a device that is absent")
+def test_a_model_runs_on_the_studys_device(done, evaluated):
+    command = ("faceparity", "predict", RUN, write(done / "face.png", evaluated["content"].iloc[0]))
+    done.set({"compute.device": "cuda"})
+    assert "compute.device is cuda, which this machine lacks" in done.run(*command, status=2)
+    done.run(*command, FACEPARITY_DEVICE="cpu")
+    script = "import sys, mlflow\ntry: mlflow.pyfunc.load_model(sys.argv[1])\nexcept ValueError as error: print(error)"
+    assert "this machine lacks" in done.run(
+        sys.executable, "-c", script, done.latest(RUN).source, MLFLOW_DISABLE_TELEMETRY="true"
+    )

@@ -7,6 +7,7 @@ import numpy as np
 import onnxruntime
 
 from faceparity.errors import InputError
+from faceparity.recognizers.onnx_tuning import without_prelu
 from faceparity.recognizers.specs import Spec
 
 CUDA, CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
@@ -30,7 +31,8 @@ class OnnxRecognizer:
         options.intra_op_num_threads, options.log_severity_level = threads, QUIET
         self.spec, self.file = spec, file
         try:
-            self.session = onnxruntime.InferenceSession(file, options, [CUDA, CPU] if uses_gpu(device) else [CPU])
+            model, providers = (file, [CUDA, CPU]) if uses_gpu(device) else (without_prelu(file), [CPU])
+            self.session = onnxruntime.InferenceSession(model, options, providers)
         except Exception as error:  # onnxruntime's errors share no other base class.
             raise InputError(f"{file} cannot be loaded: {_first_line(error)}") from None
         (self.input,) = self.session.get_inputs()

@@ -35,7 +35,9 @@ class Labels(Section):
 
 class Validation(Section):
     min_coverage: Share = 0.95
-    age_range: Annotated[list[Age], Field(min_length=2, max_length=2)] = Field(default_factory=lambda: [*AGE_RANGE])
+    age_range: Annotated[list[Age], Field(min_length=2, max_length=2)] = Field(
+        default_factory=lambda: [*map(float, AGE_RANGE)]
+    )
 
     @field_validator("age_range")
     @classmethod
@@ -52,10 +54,7 @@ class Preparation(Section):
     train_fraction: Fraction = 0.1
     noise: Annotated[float, Field(ge=0, le=255)] = 0
     mask_style: Literal["surgical", "cloth", "respirator"] = "surgical"
-    max_lost: Age = Annotated[float, Field(ge=0)]
-
-
-Share = 0.05
+    max_lost: Share = 0.05
 
 
 class Evaluation(Section):

@@ -28,7 +28,7 @@ REQUIREMENTS = (
 )
 RUNTIMES = {
     "strong": ("torch", "timm", "torchvision"),
-    **dict.fromkeys(("onnx", "sface"), ("onnxruntime",)),
+    **dict.fromkeys(("onnx", "sface"), ("onnx", "onnxruntime")),
     **dict.fromkeys(("dlib", "python"), ()),
 }
 CANDIDATE = Object([Property("subject", DataType.string), Property("confidence", DataType.double)])
