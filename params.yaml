@@ -35,4 +35,4 @@ evaluate:
 
 compute:
   device: auto  # or cuda, mps, cpu
-  cluster: null  # address of a Ray cluster, for `prepare` and `faceparity sweep`
+  cluster: null  # address of a Ray cluster, for cropping, embedding, matching and `faceparity sweep`

@@ -4,16 +4,12 @@ pip install faiss-cpu score-analysis && pip install --no-deps cimat
 env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE python benchmarks/matching.py WORK_FOLDER [vectors intervals pairs]
 """
 
-import argparse
 import json
-import sys
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
 from pipeline import SCRIPTS, measured
-from workloads import people_vectors, timed
+from workloads import people_vectors, run_named, timed
 
 from faceparity import audit_embeddings
 from faceparity.datasets.demo.subjects import demo_labels
@@ -90,20 +86,5 @@ def pairs(work):
         print(f"faceparity audit on {count:,} pairs ({size:.0f} MB): {seconds:.1f} s, {memory:.2f} GB", flush=True)
 
 
-BENCHMARKS = {work.__name__: work for work in (vectors, intervals, pairs)}
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("work", type=Path)
-    parser.add_argument("names", nargs="*", default=list(BENCHMARKS))
-    arguments = parser.parse_args()
-    arguments.work.mkdir(parents=True, exist_ok=True)
-    for name in arguments.names:
-        with TemporaryDirectory(dir=arguments.work) as work:
-            BENCHMARKS[name](Path(work).resolve())
-        sys.stdout.flush()
-
-
 if __name__ == "__main__":
-    main()
+    run_named((vectors, intervals, pairs), __doc__)

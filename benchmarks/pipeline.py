@@ -5,7 +5,6 @@ python benchmarks/pipeline.py PATH/TO/london WORK_FOLDER [NAME ...]
 The names are those of the functions. `models/`, with yunet.onnx and sface.onnx, is beside the folder that holds london.
 """
 
-import argparse
 import base64
 import json
 import os
@@ -17,14 +16,13 @@ from contextlib import suppress
 from itertools import product
 from pathlib import Path
 from statistics import median
-from tempfile import TemporaryDirectory
 
 import cv2
 import numpy as np
 import pandas as pd
 import psutil
 from fairlearn.metrics import demographic_parity_difference, equalized_odds_difference
-from workloads import timed, write_image_folder
+from workloads import run_named, timed, write_image_folder
 
 from faceparity import audit_predictions
 from faceparity.datasets.demo.subjects import demo_labels
@@ -292,24 +290,6 @@ def memory(london, work):
             print(f"{stage[0]} on {360 * frames:,} images of 256 pixels: {peak:.2f} GB", flush=True)
 
 
-BENCHMARKS = {
-    work.__name__: work
-    for work in (metrics, audit, listing, prepare, embedding, crowd, demo, scale, recipe, serving, memory)
-}
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("london", type=lambda text: Path(text).resolve())
-    parser.add_argument("work", type=Path)
-    parser.add_argument("names", nargs="*", default=list(BENCHMARKS))
-    arguments = parser.parse_args()
-    arguments.work.mkdir(parents=True, exist_ok=True)
-    for name in arguments.names:
-        with TemporaryDirectory(dir=arguments.work) as work:
-            BENCHMARKS[name](arguments.london, Path(work).resolve())
-        sys.stdout.flush()
-
-
 if __name__ == "__main__":
-    main()
+    chosen = (metrics, audit, listing, prepare, embedding, crowd, demo, scale, recipe, serving, memory)
+    run_named(chosen, __doc__, "london")

@@ -1,6 +1,10 @@
 """Inputs and a stopwatch for the benchmarks. It needs only NumPy and Pillow."""
 
+import argparse
+import sys
 import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 from PIL import Image
@@ -36,3 +40,18 @@ def people_vectors(count, noise=1.5, images=5, numbers=512):
     quality = noise * rng.lognormal(0, 0.25, (count, 1)).astype(np.float32)
     vectors += quality * rng.standard_normal((count, numbers), dtype=np.float32)
     return vectors / np.linalg.norm(vectors, axis=1, keepdims=True), person
+
+
+def run_named(benchmarks, description, *inputs):
+    """Run the functions that the command line names, or all, each with the input folders and an empty one of its own."""
+    by_name = {benchmark.__name__: benchmark for benchmark in benchmarks}
+    parser = argparse.ArgumentParser(description=description)
+    for folder in (*inputs, "work"):
+        parser.add_argument(folder, type=lambda text: Path(text).resolve())
+    parser.add_argument("names", nargs="*", default=list(by_name))
+    arguments = parser.parse_args()
+    arguments.work.mkdir(parents=True, exist_ok=True)
+    for name in arguments.names:
+        with TemporaryDirectory(dir=arguments.work) as work:
+            by_name[name](*(getattr(arguments, folder) for folder in inputs), Path(work))
+        sys.stdout.flush()

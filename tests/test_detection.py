@@ -2,8 +2,9 @@
 
 import cv2
 import numpy as np
+import pandas as pd
 import pytest
-from helpers import write
+from helpers import encoded, write
 
 from faceparity import InputError
 from faceparity.faces.alignment import Framing, align
@@ -71,3 +72,24 @@ def test_a_file_that_is_no_detector_is_named(models, tmp_path):
     for path in (models / "sface.onnx", write(tmp_path / "junk.onnx", "junk")):
         with pytest.raises(InputError, match=f"{path.name} is not a YuNet"):
             DetectorChoice.named(path).load()
+
+
+def test_images_with_several_faces_are_counted_and_listed(shared, models, study, tmp_path):
+    for person, other in (("001", "002"), ("002", "001")):
+        write(tmp_path / f"faces/{person}/alone.png", encoded(portrait(shared, f"{person}_03")))
+        pixels = scene(
+            1200, 420, (portrait(shared, f"{other}_03", 420), 0, 0), (portrait(shared, f"{person}_08", 360), 420, 30)
+        )
+        write(tmp_path / f"faces/{person}/together.png", encoded(pixels))
+    options = ("--model", models / "sface.onnx", "--detector", models / "yunet.onnx")
+    study.run("faceparity", "import", tmp_path / "faces", "--subjects", shared / "london/subjects.csv", *options)
+    study.set({"conditions": ["visual-unmasked"]})
+    assert "2 of 4 images show several faces" in study.repro()
+    assert pd.read_csv(study / "build/several-faces.csv")["path"].tolist() == ["001/together.png", "002/together.png"]
+    assert (
+        pd.read_csv(study / "reports/tables/census.csv")
+        .query("Group == 'female'")["Several faces, visual-unmasked"]
+        .item()
+        == 2
+    )
+    assert study.result("sface-visual-unmasked")["overall"]["accuracy"] == 1

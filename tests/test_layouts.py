@@ -10,7 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from faceparity import InputError
-from faceparity.datasets.layouts.listing import list_dataset, parse_frame_name
+from faceparity.datasets.layouts.listing import list_dataset
+from faceparity.datasets.layouts.speaking_faces import parse_frame_name
 from faceparity.datasets.manifest import read_manifest
 from faceparity.datasets.sampling import even_quotas, sample_frames
 from faceparity.tables.subjects import choose_subjects

@@ -38,6 +38,11 @@ def replacing(target: Path) -> Iterator[Path]:
         remove(draft)
 
 
+def lock_path(study: Path, name: str) -> Path:
+    """Commands that share a study take turns by locking these files."""
+    return study / ".cache" / "locks" / name
+
+
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as draft:
         draft.write_text(text, encoding="utf-8")
@@ -87,7 +92,10 @@ def file_key(path: Path) -> str:
 
 def folder_key(folder: Path, leaving_out: str = "") -> str:
     """A digest of the names and bytes of every file under a folder."""
-    files = sorted(path for path in folder.rglob("*") if path.is_file() and path.name not in (leaving_out, ".DS_Store"))
+    passed_over = {leaving_out, ".DS_Store", "__pycache__"}
+    files = sorted(
+        path for path in folder.rglob("*") if path.is_file() and passed_over.isdisjoint(path.relative_to(folder).parts)
+    )
     return key_of([(path.relative_to(folder).as_posix(), file_key(path)) for path in files])
 
 

@@ -8,7 +8,7 @@ from faceparity.auditing.options import Options, as_list, label_notes
 from faceparity.auditing.people import number_subjects
 from faceparity.errors import InputError, listing
 from faceparity.fairness.audit import audit_identification
-from faceparity.fairness.evidence import Predictions
+from faceparity.fairness.predictions import Predictions
 from faceparity.results.audits import IdentificationAudit
 from faceparity.tables.subjects import subject_key
 

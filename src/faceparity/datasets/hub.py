@@ -9,7 +9,7 @@ from urllib.request import urlopen
 
 from huggingface_hub import HfFileSystem, hf_hub_download
 
-from faceparity.datasets.layouts.listing import speaking_faces, speaking_faces_frames
+from faceparity.datasets.layouts.speaking_faces import speaking_faces, speaking_faces_frames
 from faceparity.datasets.sampling import sample_frames
 from faceparity.datasets.sources import Source, is_litter, open_archive, read_member
 from faceparity.errors import InputError

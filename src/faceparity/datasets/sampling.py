@@ -3,8 +3,15 @@
 import numpy as np
 import pandas as pd
 
+from faceparity.tables.subjects import choose_subjects
+
 PAPER_SUBJECTS = 80
 PAPER_FRAMES = 531  # 42,460 images of 80 subjects
+
+
+def take_subjects(selection: str | None, available: list[str], is_huge: bool) -> list[str]:
+    """Those that `--only` names, or else all. Of SpeakingFaces' millions of frames, the paper took 80 subjects'."""
+    return choose_subjects(selection, available) if selection else available[: PAPER_SUBJECTS if is_huge else None]
 
 
 def even_quotas(available: np.ndarray, total: int) -> np.ndarray:

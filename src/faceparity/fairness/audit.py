@@ -55,7 +55,7 @@ def audit_identification(
 
     audits = []
     for evidence, overall, judgements, cells in zip(slices, rates, judged, explored, strict=True):
-        scores = mean_scores(evidence.seeds)
+        scores = evidence.scores
         verification = _verification(evidence, overall, judgements, groups, confounded, rule) if overall else None
         audit = IdentificationAudit(
             tolerance=rule.tolerance,

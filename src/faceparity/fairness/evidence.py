@@ -145,33 +145,10 @@ class Evidence:
     """All that is known about one slice."""
 
     seeds: Sequence[Outcomes] = ()
+    scores: pd.DataFrame = field(default_factory=pd.DataFrame)  # each subject's, averaged over the seeds
     misses: PersonErrors | None = None
     matches: Matches | None = None
     acquisition: PersonErrors | None = None
     unscored_impostors: FalseMatches | None = None  # impostor pairs without a score, counted as false matches are
     search: Search | None = None  # passed on to the result
     slice: dict[str, str] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class Predictions:
-    """An entry for each image and training seed."""
-
-    truth: np.ndarray
-    predicted: np.ndarray  # −1 for anything but a subject
-    seed: np.ndarray
-    people: int
-    columns: Levels
-
-    def where(self, keep: np.ndarray) -> "Predictions":
-        columns = {name: levels[keep] for name, levels in self.columns.items()}
-        return Predictions(self.truth[keep], self.predicted[keep], self.seed[keep], self.people, columns)
-
-    def by_seed(self) -> list[Outcomes]:
-        flags = (self.seed == seed for seed in np.unique(self.seed))
-        return [Outcomes(self.truth[own], self.predicted[own], self.people) for own in flags]
-
-    def evidence(self, values: dict[str, str]) -> Evidence:
-        seeds = self.by_seed()
-        misses = PersonErrors.count(self.truth, self.truth != self.predicted, self.people, self.columns, len(seeds))
-        return Evidence(seeds=seeds, misses=misses, slice=values)

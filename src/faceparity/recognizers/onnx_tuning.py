@@ -21,7 +21,8 @@ def without_prelu(file: Path) -> bytes | Path:
         return file
 
     weights = {tensor.name: tensor for tensor in model.graph.initializer}
-    feature_maps, nodes = set(), []
+    feature_maps = set()
+    nodes: list[onnx.NodeProto] = []
     for node in model.graph.node:
         if node.op_type == "Conv" or (node.op_type == "BatchNormalization" and node.input[0] in feature_maps):
             feature_maps.add(node.output[0])

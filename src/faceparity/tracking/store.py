@@ -16,7 +16,7 @@ from mlflow.exceptions import MlflowException
 from mlflow.utils.time import get_current_time_millis
 
 from faceparity.errors import InputError
-from faceparity.files import replacing
+from faceparity.files import lock_path, replacing
 
 EXPERIMENT = "faceparity"
 KEY_TAG, STUDY_TAG = "faceparity.key", "faceparity.study"
@@ -53,7 +53,7 @@ class Store:
         ours = f"attributes.status = 'RUNNING' and tags.`{STUDY_TAG}` = '{self._identity()}'"
         for run in self.client.search_runs([self.experiment], ours):
             try:
-                with FileLock(self.home / ".cache" / "locks" / run.data.tags[KEY_TAG], timeout=0):
+                with FileLock(lock_path(self.home, run.data.tags[KEY_TAG]), timeout=0):
                     self.client.set_terminated(run.info.run_id, "KILLED")
             except Timeout:
                 continue
@@ -89,7 +89,7 @@ def open_store(home: Path) -> Iterator[Store]:
     """Commands take turns: two that create the same store or run at once would break or double it."""
     embedded = use_store(home)
     try:
-        with FileLock(home / ".cache" / "locks" / "mlflow"):
+        with FileLock(lock_path(home, "mlflow")):
             if embedded:
                 _create_or_relocate(home)
             client = mlflow.MlflowClient()

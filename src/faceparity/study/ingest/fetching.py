@@ -9,13 +9,12 @@ from pathlib import Path
 from httpx2 import HTTPError
 
 from faceparity.datasets import hub
-from faceparity.datasets.sampling import PAPER_FRAMES, PAPER_SUBJECTS
+from faceparity.datasets.sampling import PAPER_FRAMES, take_subjects
 from faceparity.errors import InputError, listing
 from faceparity.progress import track
 from faceparity.study.folder import Study
 from faceparity.study.ingest.importing import ImportOptions, import_dataset
 from faceparity.study.ingest.replacing import check_replaceable
-from faceparity.tables.subjects import choose_subjects
 
 DOWNLOADS_AT_ONCE = 8
 Confirm = Callable[[str], None]
@@ -45,7 +44,7 @@ def fetch_speaking_faces(study: Study, labels: Path | None, options: ImportOptio
     folder = study.cache / "downloads" / f"speakingfaces-{frames}"
     with _online():
         archives = hub.speaking_faces_archives()
-        subjects = choose_subjects(options.only, archives) if options.only else list(archives)[:PAPER_SUBJECTS]
+        subjects = take_subjects(options.only, list(archives), is_huge=True)
         confirm(
             f"SpeakingFaces: {frames:,} frame pairs for each of {len(subjects)} subjects, about "
             f"{len(subjects) * frames * hub.PAIR_BYTES / 1e9:,.2f} GB. Licence: CC BY 4.0, by ISSAI."

@@ -11,7 +11,7 @@ from faceparity.datasets import store
 from faceparity.datasets.framing import holds_whole_frames
 from faceparity.datasets.layouts.listing import PUBLISHED, SPEAKING_FACES, THERMAL_MASK, Listing, list_dataset
 from faceparity.datasets.manifest import CONDITIONS, conditions_of
-from faceparity.datasets.sampling import PAPER_FRAMES, PAPER_SUBJECTS, sample_frames
+from faceparity.datasets.sampling import PAPER_FRAMES, sample_frames, take_subjects
 from faceparity.errors import InputError, listing
 from faceparity.files import write_record
 from faceparity.progress import track
@@ -19,7 +19,7 @@ from faceparity.study.folder import Study
 from faceparity.study.ingest.models import ModelChoices
 from faceparity.study.ingest.replacing import check_replaceable, new_dataset
 from faceparity.tables.labels import attribute_names, conflicts, read_labels, rows_of, unlabelled
-from faceparity.tables.subjects import choose_subjects, in_order
+from faceparity.tables.subjects import in_order
 from faceparity.terms import ATTRIBUTES
 
 PAPER_SIZE = 256
@@ -107,7 +107,7 @@ def _select(found: Listing, options: ImportOptions, skipped: Counter[str]) -> pd
     """SpeakingFaces has millions of frames, so by default it is cut to the paper's scale."""
     huge = found.layout == SPEAKING_FACES
     subjects = in_order(found.manifest["subject"])
-    chosen = choose_subjects(options.only, subjects) if options.only else subjects[: PAPER_SUBJECTS if huge else None]
+    chosen = take_subjects(options.only, subjects, huge)
     if not chosen:
         raise InputError("--only names no subject.")
     theirs = found.manifest[found.manifest["subject"].isin(chosen)]

@@ -12,7 +12,7 @@ from faceparity.datasets import store
 from faceparity.datasets.demo.subjects import SIZE, DemoOptions, demo_labels, members, store_demo_subject
 from faceparity.datasets.manifest import CONDITIONS
 from faceparity.errors import InputError
-from faceparity.files import Json, folder_key, read_record, remove, write_record
+from faceparity.files import Json, folder_key, lock_path, read_record, remove, write_record
 from faceparity.progress import track
 from faceparity.study.cluster import spread
 from faceparity.study.folder import Study
@@ -53,7 +53,7 @@ def check_replaceable(study: Study, replace: bool) -> None:
 def new_dataset(study: Study, name: str, params: Json) -> Iterator[Path]:
     """Yield a folder to fill. Once it is whole it becomes `data/`, with these params, and DVC tracks it."""
     draft = study.cache / "incoming-data"
-    with FileLock(study.cache / "locks" / "data"):
+    with FileLock(lock_path(study.home, "data")):
         remove(draft)
         draft.mkdir()
         try:

@@ -18,7 +18,7 @@ from faceparity.faces.detection import Face, find_in_crop
 from faceparity.faces.detectors import DetectorChoice
 from faceparity.faces.head import Pose
 from faceparity.faces.images import Box, crop_window
-from faceparity.files import Json, key_of, remove, replacing
+from faceparity.files import Json, key_of, lock_path, remove, replacing
 from faceparity.progress import track
 from faceparity.recognizers import pretrained
 from faceparity.recognizers.interface import Recognizer
@@ -85,7 +85,7 @@ def embed_study(study: Study, spec: Spec, images: pd.DataFrame) -> np.ndarray:
     places = images.groupby("subject", sort=False).indices
     shards = [_shard(study, embedder, folder, [rows[place] for place in own]) for own in places.values()]
 
-    with FileLock(study.cache / "locks" / model):
+    with FileLock(lock_path(study.home, model)):
         waiting = [shard for shard in shards if not shard.target.exists()]
         jobs = [(embedder, chunk) for chunk in in_chunks(waiting, lambda shard: len(shard.images))]
         list(track(spread(embed_shards, jobs, params.compute.cluster, workers=workers), "Embedding", len(jobs)))

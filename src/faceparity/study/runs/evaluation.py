@@ -10,9 +10,10 @@ from joblib import cpu_count
 from faceparity.errors import InputError, suggestion
 from faceparity.fairness.audit import audit_identification
 from faceparity.fairness.comparison import compare
-from faceparity.fairness.evidence import Levels, Matches, PersonErrors, Predictions
-from faceparity.fairness.measures.identification import calibration_error, group_scores, mean_scores
+from faceparity.fairness.evidence import Evidence, Levels, Matches, PersonErrors
+from faceparity.fairness.measures.identification import calibration_error, group_scores
 from faceparity.fairness.measures.search import search_rates
+from faceparity.fairness.predictions import Predictions
 from faceparity.fairness.verdicts import Rule
 from faceparity.matching.blocks import Compute
 from faceparity.matching.crossed import match_all
@@ -63,11 +64,14 @@ class Evaluation:
 
     def result(self) -> RunResult:
         record, predictions = self.outputs.record, self.outputs.predictions
-        audit = self._audit(self.own, record.recipe.get("threshold"))
+        own = self._predictions(self.own).evidence({})
+        audit = self._audit(own, self.own, record.recipe.get("threshold"))
         threshold = audit.verification.threshold if audit.verification else None
         transfer = {}
         for condition in predictions["condition"].unique():
-            other = audit if condition == self.own else self._audit(condition, threshold)
+            other = audit
+            if condition != self.own:
+                other = self._audit(self._predictions(condition).evidence({}), condition, threshold)
             change = None if other is audit else compare(audit.subjects, other.subjects, self.groups, self.rule.seed)
             transfer[condition] = Transfer(**dict(other), accuracy=other.overall.accuracy, change=change)
 
@@ -84,13 +88,12 @@ class Evaluation:
             seeds=record.seeds,
             transfer=transfer,
             serving=self._serving(),
-            exact_ages=self._by_exact_age(),
+            exact_ages=self._by_exact_age(own.scores),
             untested_subjects=self._untested(audit),
         )
 
-    def _audit(self, condition: str, threshold: float | None) -> IdentificationAudit:
-        predictions, fpir = self._predictions(condition), self.study.params.evaluate.fpir
-        embedded = self.outputs.embedded
+    def _audit(self, predicted: Evidence, condition: str, threshold: float | None) -> IdentificationAudit:
+        embedded, fpir = self.outputs.embedded, self.study.params.evaluate.fpir
         rows = embedded.rows
         references = self._faces((rows["condition"] == self.own) & rows["enrols"])
         probes = self._faces((rows["condition"] == condition) & ~rows["enrols"])
@@ -100,7 +103,7 @@ class Evaluation:
         elif len(probes):
             matches = self._match(probes, references, threshold)
 
-        evidence = replace(predictions.evidence({}), matches=matches, acquisition=self._acquisition(condition))
+        evidence = replace(predicted, matches=matches, acquisition=self._acquisition(condition))
         audit = audit_identification([evidence], evidence.seeds, self.groups, self.rule)
         search = None
         if audit.verification:
@@ -162,10 +165,10 @@ class Evaluation:
             accepted_and_right=(own["enrolled"] & correct).mean(),
         )
 
-    def _by_exact_age(self) -> dict[str, GroupScores]:
+    def _by_exact_age(self, scores: pd.DataFrame) -> dict[str, GroupScores]:
         """The rows of the paper's Table 2 that list each age."""
         ages = exact_ages(self.study.labels, list(self.groups.index)) if "age" in self.groups else None
-        return {} if ages is None else group_scores(mean_scores(self._predictions(self.own).by_seed()), ages)
+        return {} if ages is None else group_scores(scores, ages)
 
     def _untested(self, audit: IdentificationAudit) -> UntestedSubjects:
         untested = self.groups.drop(audit.subjects.id)

@@ -12,7 +12,7 @@ from filelock import FileLock
 
 from faceparity.datasets.prepared.packing import open_pixels
 from faceparity.errors import InputError
-from faceparity.files import Json, remove, replacing
+from faceparity.files import Json, lock_path, remove, replacing
 from faceparity.progress import Progress
 from faceparity.recognizers.trained import calibration
 from faceparity.recognizers.trained.augment import augment
@@ -69,7 +69,7 @@ class Job:
 
 def fit_seed(job: Job, on_epoch: OnEpoch = lambda history: None) -> None:
     """Fill `job.output`, unless it is there. Checkpoints beside it let an interrupted job resume."""
-    with FileLock(job.study.cache / "locks" / f"{job.key}-{job.seed}"):
+    with FileLock(lock_path(job.study.home, f"{job.key}-{job.seed}")):
         if not job.output.exists():
             job.folder.mkdir(parents=True, exist_ok=True)
             torch.set_num_threads(job.threads)

@@ -5,7 +5,7 @@ import shutil
 import torch
 from filelock import FileLock
 
-from faceparity.files import remove, replacing
+from faceparity.files import lock_path, remove, replacing
 from faceparity.progress import track
 from faceparity.study.cluster import spread
 from faceparity.study.folder import Study
@@ -28,7 +28,7 @@ def train_run(study: Study, run: str) -> list[str]:
         return [f"Left out {run}: {skipped}."]
 
     # The lock also tells `publish` that a run which MLflow shows as running really is.
-    with FileLock(study.cache / "locks" / first.key):
+    with FileLock(lock_path(study.home, first.key)):
         with LiveCurve(study.home, run, first.key) as curve:
             fit_seed(first, curve.update)
         for job in jobs[1:]:

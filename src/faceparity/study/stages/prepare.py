@@ -17,7 +17,7 @@ from faceparity.datasets.prepared.cropping import CropSettings, Finish, Shard, c
 from faceparity.datasets.prepared.previous import IMAGES, remember, remembered_rows
 from faceparity.datasets.prepared.splits import assign_splits
 from faceparity.errors import InputError, listing
-from faceparity.files import digest, key_of, remove, replacing, write_record
+from faceparity.files import digest, key_of, lock_path, remove, replacing, write_record
 from faceparity.progress import track
 from faceparity.study import methods
 from faceparity.study.cluster import in_chunks, spread
@@ -39,7 +39,7 @@ def prepare(study: Study) -> list[str]:
     )
     manifest = manifest[studied | partners]
 
-    with FileLock(study.cache / "locks" / "prepare"):
+    with FileLock(lock_path(study.home, "prepare")):
         remember(study.prepared, study.previous_crops)
         images, fresh = _crop_subjects(study, manifest, settings)
         images.loc[_repeats(images), "lost"] = COPY
