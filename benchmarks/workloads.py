@@ -43,7 +43,7 @@ def people_vectors(count, noise=1.5, images=5, numbers=512):
 
 
 def run_named(benchmarks, description, *inputs):
-    """Run the functions that the command line names, or all, each with the input folders and an empty one of its own."""
+    """Run the functions that the command line names, or all, each with the inputs and an empty folder."""
     by_name = {benchmark.__name__: benchmark for benchmark in benchmarks}
     parser = argparse.ArgumentParser(description=description)
     for folder in (*inputs, "work"):
