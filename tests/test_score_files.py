@@ -83,6 +83,12 @@ def test_repeats_and_self_pairs_are_left_out_and_counted(expected):
     audit = audit_pairs(pd.concat([table, swapped, itself]), LABELS, threshold=2)
     assert audit.to_dict()["attributes"]["gender"]["groups"] == expected
     assert [note.rpartition(" ")[2] for note in audit.result.notes] == ["50.", "1,467."]
+    rescored = pd.concat([table.assign(model="old"), table.assign(model="new", score=table["score"] - 1)])
+    assert "name it with --by" in audit_pairs(rescored, LABELS, threshold=2).result.notes[1]
+    assert (
+        audit_pairs(rescored, LABELS, threshold=2, by="model").to_dict()["slices"][1]["attributes"]["gender"]["groups"]
+        == expected
+    )
 
 
 @pytest.mark.parametrize(

@@ -22,6 +22,7 @@ OUTCOME = re.compile(
     r"(is_|other_)?(label|same|genuine|mated?|match(ed)?|correct|right|wrong|hit|error|decision|accepted|enrolled"
     r"|confidence|rank|score|distance)"
 )
+BOTH = " + "  # joins the values of a pair's two sides
 SIDES = (("{}_a", "{}_b"), ("{}_1", "{}_2"), ("{}1", "{}2"), ("bio_ref_{}", "probe_{}"))
 
 
@@ -45,6 +46,13 @@ class Columns:
         number = grouped.ngroup().to_numpy()
         for place, values in enumerate(grouped.size().index.to_frame().to_dict("records")):
             yield values, number == place
+
+    def sides_differ(self, rows: int) -> np.ndarray:
+        """For each pair, whether its two sides have different values in a column that slices."""
+        differ = np.zeros(rows, dtype=bool)
+        for values in self.slicing.values():
+            differ |= values.categories.str.contains(BOTH, regex=False)[values.codes]
+        return differ
 
     @property
     def notes(self) -> list[str]:
@@ -100,11 +108,16 @@ def _has_few_values(cells: pd.DataFrame) -> bool:
 def _values(table: pd.DataFrame, columns: list[str]) -> pd.Categorical:
     """A column's values or, for the two sides of a pair, both in either order."""
     cells = union_categoricals([table[name].astype("category") for name in columns])
-    spelt = one_spelling(cells.categories.astype("str").to_series(), columns[0]).replace("", UNKNOWN)
+    commonest_first = cells.categories[
+        np.argsort(-np.bincount(cells.codes, minlength=len(cells.categories)), kind="stable")
+    ]
+    spelt = (
+        one_spelling(commonest_first.to_series().astype("str"), columns[0]).replace("", UNKNOWN).loc[cells.categories]
+    )
     names = sorted(spelt.unique(), key=natural)
     codes = pd.Index(names).get_indexer(spelt)[cells.codes].reshape(len(columns), -1)  # [sides, rows]
     codes, present = pd.factorize(codes.min(axis=0) * len(names) + codes.max(axis=0), sort=True)
-    labels = [" + ".join(dict.fromkeys(names[side] for side in divmod(both, len(names)))) for both in present]
+    labels = [BOTH.join(dict.fromkeys(names[side] for side in divmod(both, len(names)))) for both in present]
     merged, distinct = pd.factorize(pd.Index(labels, dtype="str"))
     return pd.Categorical.from_codes(merged[codes], distinct)
 

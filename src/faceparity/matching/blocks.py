@@ -73,8 +73,12 @@ def sweep(grid: Grid, floor: float, most: int | None, compute: Compute) -> Swept
     """
     if compute.cluster:
         jobs = [(grid, floor, most, Compute(1, compute.device), part, CLUSTER_PARTS) for part in range(CLUSTER_PARTS)]
-        return _merged(compute.cluster(sweep_part, jobs))
-    return sweep_part(grid, floor, most, compute, 0, 1)
+        swept = _merged(compute.cluster(sweep_part, jobs))
+    else:
+        swept = sweep_part(grid, floor, most, compute, 0, 1)
+    if most is None and len(swept.impostors.scores) > MAX_KEPT_PAIRS:
+        raise too_many_false_matches()
+    return swept
 
 
 def sweep_part(grid: Grid, floor: float, most: int | None, compute: Compute, part: int, parts: int) -> Swept:
@@ -84,9 +88,10 @@ def sweep_part(grid: Grid, floor: float, most: int | None, compute: Compute, par
         from faceparity.matching.screening import Screen
 
         screen = Screen.if_faster(grid.probes, grid.references, compute.device)
-    tiles = list(grid.tiles(GPU_TILE if screen and screen.device == "cuda" else TILE))[part::parts]
-    shares = [tiles[thread :: compute.threads] for thread in range(compute.threads)]
-    limit = MAX_KEPT_PAIRS * 2 if most else MAX_KEPT_PAIRS // (parts * compute.threads)
+    tiles = list(grid.tiles(GPU_TILE if screen and screen.device == "cuda" else TILE))
+    shares = [tiles[part::parts][thread :: compute.threads] for thread in range(compute.threads)]
+    # A share that is well past its part of the limit stops early, before all the memory is gone.
+    limit = 2 * MAX_KEPT_PAIRS * len(shares[0]) // max(len(tiles), 1)
     with screen.one_thread_a_tile() if screen else nullcontext(), ThreadPoolExecutor(compute.threads) as pool:
         return _merged(pool.map(lambda share: _sweep_tiles(grid, share, screen, floor, most, limit), shares))
 
@@ -115,7 +120,7 @@ def _sweep_tiles(
             highest = _joined(impostors)
             floor = cut_above(highest.scores, most - 1)
             impostors, kept = [highest.where(np.argpartition(highest.scores, -most)[-most:])], most
-        if kept > limit:
+        if most is None and kept > limit:
             raise too_many_false_matches()
     return Swept(_joined(genuine), _joined(impostors))
 

@@ -43,6 +43,8 @@ def upgrade(study: Study) -> list[str]:
         dvc(
             study.root, "commit", "--force", "--quiet", "validate", "plan", "prepare", *(f"train@{run}" for run in kept)
         )
+    for outdated in ("crops", "faces"):  # Their keys are of format 1, and the crops are a whole copy.
+        remove(study.cache / outdated)
     remove(study.upgrade_note)
 
     if len(kept) < len(study.params.runs):

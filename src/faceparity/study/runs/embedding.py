@@ -64,12 +64,8 @@ def embed_study(study: Study, spec: Spec, images: pd.DataFrame) -> np.ndarray:
     """[images, numbers] for these rows of `study.images`. `spec` is settled."""
     params = study.params
     workers = min(cpu_count(), MOST_WORKERS) if pretrained.runs_in_workers(spec, params.compute.device) else 1
-    model = key_of(
-        methods.EMBED,
-        spec.model_dump(exclude={"path"}),
-        spec.function * (spec.model == "python"),
-        pretrained.files_key(spec),
-    )
+    function = spec.function if spec.model == "python" else None
+    model = key_of(methods.EMBED, spec.model_dump(exclude={"path"}), function, pretrained.files_key(spec))
     embedder = Embedder(
         spec=spec,
         key=model,
@@ -95,7 +91,8 @@ def embed_study(study: Study, spec: Spec, images: pd.DataFrame) -> np.ndarray:
                 remove(stale)
     if len({part.shape[1] for part in parts}) > 1:
         raise InputError(f"{spec.path} gives vectors of different lengths.")
-    return np.concatenate(parts)[np.argsort(np.concatenate(list(places.values())))]
+    by_subject = np.concatenate(list(places.values()))  # the row of `images` that each vector belongs to
+    return np.concatenate(parts)[np.argsort(by_subject)]
 
 
 def _with_files(images: pd.DataFrame, manifest: pd.DataFrame) -> pd.DataFrame:

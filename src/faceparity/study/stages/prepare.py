@@ -1,26 +1,20 @@
 """The prepare stage."""
 
-import json
-import zipfile
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 from filelock import FileLock
 
-from faceparity.datasets import store
 from faceparity.datasets.duplicates import copies, describe_clashes
 from faceparity.datasets.manifest import conditions_of
 from faceparity.datasets.prepared import packing
 from faceparity.datasets.prepared.census import census, describe_losses
-from faceparity.datasets.prepared.cropping import CropSettings, Finish, Shard, crop_subjects
-from faceparity.datasets.prepared.previous import IMAGES, remember, remembered_rows
+from faceparity.datasets.prepared.cropping import CropSettings, Finish
+from faceparity.datasets.prepared.previous import IMAGES, remember
 from faceparity.datasets.prepared.splits import assign_splits
 from faceparity.errors import InputError, listing
-from faceparity.files import digest, key_of, lock_path, remove, replacing, write_record
-from faceparity.progress import track
-from faceparity.study import methods
-from faceparity.study.cluster import in_chunks, spread
+from faceparity.files import key_of, lock_path, remove, replacing, write_record
+from faceparity.study.crops import gather_crops, shards_folder
 from faceparity.study.folder import Study
 from faceparity.tables.subjects import in_order
 from faceparity.tables.writing import write_csv
@@ -30,38 +24,23 @@ from faceparity.terms import COPY
 def prepare(study: Study) -> list[str]:
     params, manifest = study.params, study.manifest
     settings = _settings(study, set(conditions_of(manifest)))
-    studied = conditions_of(manifest).isin(
-        [*settings.conditions, *(f"{name}-unmasked" for name in settings.synthesised)]
-    )
-    # Visual frames locate the faces of their thermal partners, so they are read even where they are not studied.
-    partners = studied.groupby([manifest["subject"], manifest["frame"]]).transform("any") & (
-        manifest["modality"] == "visual"
-    )
-    manifest = manifest[studied | partners]
-
     with FileLock(lock_path(study.home, "prepare")):
         remember(study.prepared, study.previous_crops)
-        images, fresh = _crop_subjects(study, manifest, settings)
+        images, fresh = gather_crops(study, _wanted_images(manifest, settings), settings)
         images.loc[_repeats(images), "lost"] = COPY
         lines = [*_account_for_losses(study, images), *_account_for_crowds(study, images)]
 
         kept = assign_splits(images[images["lost"] == ""], params.seed, params.prepare.train_fraction)
         with replacing(study.prepared) as draft:
             draft.mkdir()
-            for condition, crops in kept.groupby("condition"):
-                sources = [
-                    (Path(source), rows.to_numpy())
-                    for (_, source), rows in crops.groupby(["shard", "source"], sort=False)["row"]
-                ]
-                packing.pack(draft / f"{condition}.npy", sources, settings.size)
-            kept["row"] = kept.groupby("condition").cumcount()
+            kept["row"] = _pack(kept, settings.size, draft)
             table = pd.concat([kept, images[images["lost"] != ""].assign(row=-1)])
             table.drop(columns="source").to_parquet(draft / IMAGES, index=False)
-            key = key_of(images["shard"].unique().tolist(), params.prepare.train_fraction)
             settled = params.prepare.model_dump(exclude={"max_lost"})
+            key = key_of(images["shard"].unique().tolist(), settled)
             write_record(draft / "prepared.json", {"key": key, "params": settled})
         remove(study.previous_crops)
-        remove(_shards(study))
+        remove(shards_folder(study))
 
     packing.write_contact_sheet(study.prepared, kept, study.build / "contact-sheet.jpg")
     subjects = images["shard"].nunique()
@@ -82,46 +61,21 @@ def _settings(study: Study, given: set[str]) -> CropSettings:
     return CropSettings(wanted.size, wanted.crop, finish, study.detector, tuple(params.conditions), tuple(drawn))
 
 
-def _shards(study: Study) -> Path:
-    """Subjects' crops wait here until all are packed, so that an interrupted stage resumes."""
-    return study.root / ".cache" / "crops"
+def _wanted_images(manifest: pd.DataFrame, settings: CropSettings) -> pd.DataFrame:
+    """Those of the studied conditions, those that masks are drawn on, and the visual frames that locate their faces."""
+    sources = [f"{modality}-unmasked" for modality in settings.synthesised]
+    is_studied = conditions_of(manifest).isin([*settings.conditions, *sources])
+    in_studied_frame = is_studied.groupby([manifest["subject"], manifest["frame"]]).transform("any")
+    return manifest[is_studied | (in_studied_frame & (manifest["modality"] == "visual"))]
 
 
-def _crop_subjects(study: Study, manifest: pd.DataFrame, settings: CropSettings) -> tuple[pd.DataFrame, int]:
-    """A row for each image, with the `source` file and `row` that hold its crop, and how many subjects were new."""
-    previous, records = remembered_rows(study.previous_crops), manifest.to_dict("records")
-    known, places = set(previous["shard"]), manifest.groupby("subject").indices
-    order, new = [], []
-    for subject in in_order(manifest["subject"]):
-        images, archive = [records[place] for place in places[subject]], store.archive_path(study.data, subject)
-        content = key_of(methods.PREPARE, _checksums(study, archive, subject), digest(json.dumps(images).encode()))
-        order.append(key_of(content, settings.key))
-        if order[-1] not in known:
-            detections = study.cache / "faces" / f"{key_of(content, settings.detector.key)}.json"
-            new.append(Shard(archive, images, detections, _shards(study) / order[-1]))
-
-    waiting = [shard for shard in new if not shard.target.exists()]
-    jobs = [(chunk, settings) for chunk in in_chunks(waiting, lambda shard: len(shard.images))]
-    list(track(spread(crop_subjects, jobs, study.params.compute.cluster), "Cropping", len(jobs)))
-
-    tables = [pd.DataFrame([row for shard in new for row in shard.rows()])] if new else []
-    if len(reused := previous[previous["shard"].isin(order)]):
-        source = f"{study.previous_crops}/" + reused["condition"] + ".npy"
-        tables.append(reused.drop(columns=["paper_split", "trial_split"]).assign(source=source))
-    images = pd.concat(tables, ignore_index=True)
-    rank = pd.Index(order).get_indexer(images["shard"])
-    return images.iloc[np.lexsort((images["place"], rank))].reset_index(drop=True), len(waiting)
-
-
-def _checksums(study: Study, archive: Path, subject: str) -> list[int]:
-    try:
-        with zipfile.ZipFile(archive) as files:
-            return [member.CRC for member in files.infolist()]
-    except (FileNotFoundError, zipfile.BadZipFile):
-        raise InputError(
-            f"Subject {subject}'s images ({archive.relative_to(study.root)}) are missing or damaged. "
-            "Run `dvc pull`, or import again with --replace."
-        ) from None
+def _pack(images: pd.DataFrame, size: int, folder: Path) -> pd.Series:
+    """Write an array for each condition, and return each image's row in it."""
+    for condition, crops in images.groupby("condition"):
+        by_subject = crops.groupby(["shard", "source"], sort=False)["row"]
+        sources = [(Path(source), rows.to_numpy()) for (_, source), rows in by_subject]
+        packing.pack(folder / f"{condition}.npy", sources, size)
+    return images.groupby("condition").cumcount()
 
 
 def _repeats(images: pd.DataFrame) -> pd.Series:
