@@ -35,10 +35,9 @@ def audit_pair_table(
     groups = options.groups(labels, first.categories.union(second.categories))
 
     measure, scores = read_scores(table, source)
+    images = IMAGES if has_images and who == SUBJECTS else []
     if reading is not str:  # The subjects were read from the names of images.
         images = who
-    else:
-        images = IMAGES if has_images and who == SUBJECTS else []
     others = table.drop(columns=[*who, *images, measure])
     columns = sort_columns(others, list(groups), as_list(options.by), options.adjusted_for, paired=True)
     pairs = Pairs(numbered(first, groups.index), numbered(second, groups.index), scores, len(groups), columns.levels)
