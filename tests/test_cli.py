@@ -9,6 +9,7 @@ from typer.main import get_command
 from typer.testing import CliRunner
 
 from faceparity.cli.app import app
+from faceparity.study.scaffold import FILES, TEMPLATE
 
 
 @pytest.mark.parametrize("command", get_command(app).commands)
@@ -64,6 +65,12 @@ def test_an_audit_does_not_write_over_another_page(tmp_path):
 def test_the_checkout_is_one_study():
     stages = run("dvc", "stage", "list", "--all", "--name-only", cwd=REPOSITORY).split()
     assert "publish" in stages and not [stage for stage in stages if "template" in stage]
+
+
+@pytest.mark.parametrize(("template", "name"), FILES.items())
+def test_the_template_is_a_plain_copy_of_the_committed_root(template, name):
+    assert not (TEMPLATE / template).is_symlink()
+    assert (TEMPLATE / template).read_text() == run("git", "show", f"HEAD:{name}", cwd=REPOSITORY)
 
 
 def test_outside_a_study_and_over_one(study, tmp_path):

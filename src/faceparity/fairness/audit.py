@@ -94,12 +94,8 @@ def audit_verification(
     if len(audits) == 1:
         return audits[0]
     if whole is None:
-        whole = slices[
-            min(
-                range(len(audits)),
-                key=lambda at: min(found.leading[1].rank for found in audits[at].attributes.values()),
-            )
-        ]
+        ranks = [min(found.leading[1].rank for found in audit.attributes.values()) for audit in audits]
+        whole = slices[ranks.index(min(ranks))]
     together = {
         "fault": _first_fault(audits),
         "slice": whole.slice,

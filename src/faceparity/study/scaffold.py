@@ -6,7 +6,7 @@ from pathlib import Path
 from faceparity.errors import InputError, listing
 from faceparity.study.tools import git
 
-# In a checkout these are links to the files of the study at its root, so each is kept in one place.
+# Copies of the files of the study at the checkout's root. As links they would pass its edits on to new studies.
 TEMPLATE = Path(__file__).with_name("template")
 FILES = {
     "dvc.yaml": "dvc.yaml",

@@ -49,7 +49,9 @@ class ModelChoices:
             if wanted:
                 raise
             name, detector, why = DLIB, DetectorChoice.named(DLIB), ", as the hub does not serve YuNet here"
-        self.params["prepare.detector"] = name = self._place(self.caller / name) if is_file else name
+        if is_file:
+            name = self._place(self.caller / name)
+        self.params["prepare.detector"] = name
         self.lines.append(f"Faces are found by {name}{why}.")
         return detector
 
@@ -87,9 +89,7 @@ class ModelChoices:
         else:
             choices = suggestion(model, [*BY_NAME, *NETWORKS])
             raise InputError(f"--model {model} is not a file, nor a model's name. {choices}")
-        name = (
-            model if spec.file is None else re.sub(r"[^A-Za-z0-9_-]+", "_", spec.file.stem).strip("_-")[:64] or "model"
-        )
+        name = model if spec.file is None else _recipe_name(spec.file)
         self.lines += explain(name, *_tried(spec))
         if spec.file is None:
             return name, {"model": spec.model}
@@ -118,6 +118,10 @@ class ModelChoices:
         if untracked := [str(target) for target in self.files if not git(root, "ls-files", str(target))]:
             dvc(root, "add", "--quiet", *untracked)
             git(root, "add", *(f"{name}.dvc" for name in untracked), str(FOLDER / ".gitignore"))
+
+
+def _recipe_name(file: Path) -> str:
+    return re.sub(r"[^A-Za-z0-9_-]+", "_", file.stem).strip("_-")[:64] or "model"
 
 
 def _tried(spec: Spec) -> tuple[Spec, list[str]]:
