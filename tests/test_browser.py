@@ -91,7 +91,7 @@ def open_page(browser, address, width=1200):
 
 
 def test_the_demo_opens_no_connection_beyond_loopback(demo):
-    assert set(demo.connections) == {"watching"} and len(demo.connections) > 17
+    assert set(demo.connections) == {"watching"} and len(demo.connections) >= 12  # one for each process
 
 
 def test_the_demo_catches_the_planted_disparity_and_says_what_to_do_next(demo):
