@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from joblib import Parallel, delayed
+from joblib import Parallel, delayed, parallel_config
 
 from faceparity.errors import InputError
 from faceparity.files import file_key, write_text
@@ -128,7 +128,8 @@ def _write(folder: Path, page: Page, tables: list[Table], drawings: Drawings) ->
     pictures.mkdir(parents=True, exist_ok=True)
     # Starting a worker costs as much as drawing a few figures.
     jobs = [delayed(save_figure)(pictures, name, page.rendered, *drawing) for name, drawing in drawings.items()]
-    Parallel(-1 if len(jobs) > 12 else 1)(jobs)
+    with parallel_config("loky", inner_max_num_threads=1):  # t-SNE's threads would fight those of the other workers.
+        Parallel(-1 if len(jobs) > 12 else 1)(jobs)
     images = {name: base64.b64encode((pictures / f"{name}.svg").read_bytes()).decode() for name in drawings}
     loader = PackageLoader("faceparity.reporting")
     environment = Environment(

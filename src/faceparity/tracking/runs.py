@@ -10,7 +10,7 @@ from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, Run,
 from mlflow.exceptions import MlflowException
 from mlflow.utils.time import get_current_time_millis
 
-from faceparity.files import Json, key_of
+from faceparity.files import Json, digest, key_of
 from faceparity.results.studies import DatasetFacts, RunResult
 from faceparity.tracking.store import KEY_TAG, Store
 
@@ -36,7 +36,7 @@ class Publication:
 def publish_run(store: Store, item: Publication, register: bool) -> bool:
     """Returns whether anything had to be logged."""
     run = store.run_for(item.key, item.result.run)
-    fingerprint = key_of(item.result.model_dump(), item.dataset.model_dump(), item.description)
+    fingerprint = key_of(digest(item.result.model_dump_json().encode()), item.dataset.model_dump(), item.description)
     has_model = any(file.path == "model/MLmodel" for file in store.client.list_artifacts(run.info.run_id, "model"))
     # A model that was logged whole stays as it is: a registered version may point to it.
     has_model = has_model and bool(run.data.tags.get(PUBLISHED_TAG))
