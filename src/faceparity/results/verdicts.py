@@ -66,9 +66,10 @@ class Finding(Result):
     groups: dict[str, GroupErrors]
 
     @property
-    def rank(self) -> tuple[int, float]:
-        """Sorts the worst verdict first, and then the strongest evidence."""
-        return VERDICTS.index(self.verdict), 2 if self.p_value_uncorrected is None else self.p_value_uncorrected
+    def rank(self) -> tuple[int, float, bool]:
+        """Sorts the worst verdict first, then the strongest evidence, and then any gap before none."""
+        p_value = 2 if self.p_value_uncorrected is None else self.p_value_uncorrected
+        return VERDICTS.index(self.verdict), p_value, not self.gap
 
 
 class Judgement(Result):
