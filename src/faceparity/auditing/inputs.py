@@ -34,6 +34,7 @@ OUR_COLUMNS = (
     *dict.fromkeys(name for layout in LAYOUTS for name in layout),
     *("score", "distance", "accepted", "seed", "trial", "condition", "modality", "mask"),
 )
+REPEATING = [name for name in OUR_COLUMNS if name not in ("path", "score", "distance")]
 # bob's older score files have no header. By their number of columns:
 BOB_COLUMNS = {
     4: ["subject_a", "subject_b", "probe", "score"],
@@ -50,7 +51,7 @@ def read_results(
     for ours in chosen:
         if ours not in OUR_COLUMNS:
             raise InputError(f"--column {ours}=… names no column of ours. {suggestion(ours, OUR_COLUMNS)}")
-    naming = Naming(AUDIT_ALIASES, chosen, numeric=("score", "distance"), categorical=True)
+    naming = Naming(AUDIT_ALIASES, chosen, numeric=("score", "distance"), categorical=REPEATING)
     if isinstance(table, pd.DataFrame):
         found = tidy(table, source, naming)
     else:

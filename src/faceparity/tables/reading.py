@@ -42,7 +42,7 @@ class Naming:
     aliases: Mapping[str, Sequence[str]] = field(default_factory=lambda: ALIASES)
     chosen: Mapping[str, str] = field(default_factory=dict)  # by our name, the header that the user says it has
     numeric: Sequence[str] = ()  # columns whose numbers need not become text
-    categorical: bool = False  # whether the others are held as categories, which suits millions of rows
+    categorical: Sequence[str] = ()  # columns of few values in perhaps millions of rows, to hold as categories
 
 
 USUAL = Naming()
@@ -96,7 +96,7 @@ def require(table: pd.DataFrame, columns: Sequence[str], source: str) -> None:
 def _cleaned(cells: pd.Series, naming: Naming) -> pd.Series:
     if cells.name in naming.numeric:
         return cells if pd.api.types.is_float_dtype(cells) else _trimmed(cells)
-    if not naming.categorical:
+    if cells.name not in naming.categorical:
         return _trimmed(cells)
     codes, distinct = pd.factorize(cells, use_na_sentinel=False)
     merged, names = pd.factorize(_trimmed(pd.Series(np.asarray(distinct))))
@@ -162,7 +162,7 @@ def _read_text(path: Path, header: _Header) -> pd.DataFrame:
 
 def _read_rows(text: IO[str], separator: str, title_rows: int, names: list[str], naming: Naming) -> pd.DataFrame:
     """A chunk at a time, as the parser needs many times the memory of what it keeps."""
-    types = ["category" if naming.categorical and name not in naming.numeric else "str" for name in names]
+    types = ["category" if name in naming.categorical else "str" for name in names]
     chunks = pd.read_csv(
         text,
         sep=separator,
