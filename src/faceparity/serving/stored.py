@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from safetensors.numpy import load_file, save
@@ -13,6 +14,9 @@ from faceparity.matching.vectors import Faces, Metric
 from faceparity.recognizers import pretrained
 from faceparity.recognizers.specs import Spec
 from faceparity.serving.card import DETECTOR, GALLERY, RECOGNIZER, WEIGHTS, ModelCard
+
+if TYPE_CHECKING:
+    from faceparity.recognizers.trained.inference import Predictor
 
 Scorer = Callable[[np.ndarray], np.ndarray]  # uint8 [N, H, W, 3] faces in, [N, subjects] scores out
 
@@ -42,13 +46,17 @@ def store_gallery(gallery: Faces, spec: Spec, folder: Path) -> Spec:
     return spec.at(Path(RECOGNIZER, spec.file.name))
 
 
+def stored_predictor(card: ModelCard, folder: Path, device: str) -> "Predictor":
+    from faceparity.recognizers.trained.inference import load_predictor  # A gallery does without torch.
+    from faceparity.recognizers.trained.networks import Architecture
+
+    architecture = Architecture(card.model, len(card.subjects), card.backbone, card.network_size)
+    return load_predictor(architecture, folder / WEIGHTS, device)
+
+
 def load_scorer(card: ModelCard, folder: Path, device: str) -> Scorer:
     if card.recognizer is None:
-        from faceparity.recognizers.trained.inference import load_predictor  # A gallery does without torch.
-        from faceparity.recognizers.trained.networks import Architecture
-
-        architecture = Architecture(card.model, len(card.subjects), card.backbone, card.network_size)
-        return load_predictor(architecture, folder / WEIGHTS, device).logits
+        return stored_predictor(card, folder, device).logits
     spec = Spec(**card.recognizer)
     recognizer = pretrained.load(spec.at(folder / spec.file) if spec.file else spec, device)
     stored = load_file(folder / GALLERY)

@@ -6,7 +6,8 @@ import pandas as pd
 
 from faceparity.errors import InputError
 from faceparity.files import read_record, remove, replacing, write_record
-from faceparity.serving.card import WEIGHTS, ModelCard
+from faceparity.serving.card import ModelCard
+from faceparity.serving.stored import stored_predictor
 from faceparity.study.folder import Study
 from faceparity.study.params import editing_yaml, read_yaml, update_yaml
 from faceparity.study.plans import recipe_plan, run_key
@@ -113,14 +114,11 @@ def _migrate_run(study: Study, run: str) -> bool:
 
 def _embed_again(study: Study, run: str, outputs: RunOutputs) -> None:
     """Format 1 kept a sample of one condition's vectors, and the stored model gives them all. Predictions stay."""
-    from faceparity.recognizers.trained.inference import load_predictor
-    from faceparity.recognizers.trained.networks import Architecture
     from faceparity.study.runs.examples import split_images
     from faceparity.study.runs.predictions import predict_test_images
 
     card, condition = ModelCard.read(outputs.model), study.params.runs[run][1]
-    architecture = Architecture(card.model, len(card.subjects), card.backbone, card.network_size)
-    predictor = load_predictor(architecture, outputs.model / WEIGHTS, study.params.compute.device)
+    predictor = stored_predictor(card, outputs.model, study.params.compute.device)
     split = split_images(study.images, study.trained_recipe(run), condition)
     fresh, embedded = predict_test_images(predictor, card, split, study.prepared, condition)
     embedded.write(outputs.seed_folder())
