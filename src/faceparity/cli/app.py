@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from faceparity.cli import audits, predicting, results, stages, studies
+from faceparity.cli import audits, predicting, results, stages, studies, tracking
 from faceparity.cli.gates import BAD_INPUT
 from faceparity.errors import InputError
 
@@ -17,7 +17,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for commands in (studies.app, results.app, audits.app, predicting.app, stages.app):
+for commands in (studies.app, results.app, audits.app, predicting.app, tracking.app, stages.app):
     app.add_typer(commands)
 
 

@@ -1,7 +1,6 @@
 """Commands that make a study and fill it with data."""
 
 import shlex
-import sys
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -129,20 +128,6 @@ def upgrade() -> None:
     from faceparity.study.upgrade import upgrade
 
     say(upgrade(Study.here(any_format=True)))
-
-
-@app.command(epilog="Example: faceparity ui --port 5001")
-def ui(port: Annotated[int, Option(min=1, max=65535, help="The loopback port to serve on.")] = 5000) -> None:
-    """Open MLflow's UI on the table of runs, without telemetry."""
-    from faceparity.study.folder import Study
-    from faceparity.tracking.ui import serve_ui
-
-    def show(address: str) -> None:
-        say([f"The runs are at {address}", "Press Ctrl-C to stop."])
-        if sys.stdout.isatty():
-            typer.launch(address)
-
-    serve_ui(Study.here(any_format=True).home, port, show)
 
 
 @app.command(epilog="Example: set compute.cluster to auto in params.yaml, then run faceparity sweep")

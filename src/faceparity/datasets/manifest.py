@@ -16,6 +16,7 @@ Condition = Literal["visual-unmasked", "visual-masked", "thermal-unmasked", "the
 CONDITIONS: tuple[str, ...] = get_args(Condition)
 BOX = ["x0", "y0", "x1", "y1"]
 BOX_SPELLINGS = (BOX, ["x1", "y1", "x2", "y2"], ["left", "top", "right", "bottom"], ["xmin", "ymin", "xmax", "ymax"])
+BOX_NAMES = {"x", "y", "w", "h", *(name for spelling in BOX_SPELLINGS for name in spelling)}
 # A frame is one moment of one subject. Its images in different conditions always share a side of a split.
 DEFAULTS = {"modality": "visual", "mask": "unmasked", "trial": "", "pose": "", "frame": "", "box": "", "landmarks": ""}
 COLUMNS = ["path", "subject", *DEFAULTS]
@@ -40,7 +41,8 @@ def conditions_of(manifest: pd.DataFrame) -> pd.Series:
 
 def complete(rows: pd.DataFrame, labelled: Iterable[str] = ()) -> pd.DataFrame:
     """Fill in the columns that a layout does not give. `labelled` has the IDs in the labels file."""
-    rows = rows.assign(**{name: value for name, value in DEFAULTS.items() if name not in rows})[COLUMNS]
+    rows = rows.assign(**{name: value for name, value in DEFAULTS.items() if name not in rows})
+    rows = rows[[*COLUMNS, *(name for name in rows if name not in COLUMNS)]]
     rows["subject"] = respell(rows["subject"], labelled)
     if (rows["frame"] == "").any():
         rows["frame"] = rows["frame"].mask(rows["frame"] == "", _frames_by_name(rows))
@@ -74,15 +76,18 @@ def read_manifest(path: Path, labelled: Iterable[str] = ()) -> pd.DataFrame:
     table["box"] = _points(_box_cells(table, source), (4,), source)
     if "landmarks" in table:
         table["landmarks"] = _points(table["landmarks"], (6, 8), source)
-    manifest = complete(table, labelled)
-    return manifest.assign(digest=table["digest"]) if "digest" in table else manifest
+    return complete(table.drop(columns=[name for name in table if _box_name(name) in BOX_NAMES]), labelled)
+
+
+def _box_name(column: str) -> str:
+    name = re.sub(r"^(face_)?(b?box_)?|_", "", column)
+    return {"width": "w", "height": "h"}.get(name, name)
 
 
 def _box_cells(table: pd.DataFrame, source: str) -> pd.Series:
     if "box" in table:
         return table["box"]
-    table = table.rename(columns=lambda name: re.sub(r"^(face_)?(b?box_)?|_", "", name))
-    table = table.rename(columns={"width": "w", "height": "h"})
+    table = table.rename(columns=_box_name)
     for spelling in (*BOX_SPELLINGS, ["x", "y", "w", "h"]):
         if set(spelling) <= set(table):
             corners = table[spelling].apply(numbers).to_numpy(copy=True)

@@ -68,7 +68,7 @@ def _subject_table(manifest: pd.DataFrame, rows: pd.DataFrame, rules: Rules) -> 
     """A row for each imaged subject. Data Docs do not escape cells, so only numbers and escaped IDs go in."""
     subjects = pd.Index(manifest["subject"].unique())
     first = rows.drop_duplicates("subject").set_index("subject").reindex(subjects).fillna("")
-    table = pd.DataFrame({f"{name} label": (first[name] != "").map({True: 1.0}) for name in rules.attributes})
+    table = pd.DataFrame({f"{name} label": (first[name] != "").map({True: 1.0}) for name in rules.attributes}, subjects)
     table["label rows"] = rows["subject"].value_counts().reindex(subjects, fill_value=0)
     table["misfiled pictures"] = clashes(manifest)["subject"].value_counts().reindex(subjects, fill_value=0)
     if labels.has_exact_ages(rows):

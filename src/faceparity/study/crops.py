@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from faceparity.datasets import store
+from faceparity.datasets.manifest import COLUMNS
 from faceparity.datasets.prepared.cropping import CropSettings, Shard, crop_subjects
 from faceparity.datasets.prepared.previous import remembered_rows
 from faceparity.errors import InputError
@@ -26,7 +27,7 @@ def shards_folder(study: Study) -> Path:
 
 def gather_crops(study: Study, manifest: pd.DataFrame, settings: CropSettings) -> tuple[pd.DataFrame, int]:
     """A row for each image, with the `source` file and `row` that hold its crop, and how many subjects were new."""
-    previous, records = remembered_rows(study.previous_crops), manifest.to_dict("records")
+    previous, records = remembered_rows(study.previous_crops), manifest[[*COLUMNS, "digest"]].to_dict("records")
     known, places = set(previous["shard"]), manifest.groupby("subject").indices
     order, new = [], []
     for subject in in_order(manifest["subject"]):

@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from faceparity.datasets import store
-from faceparity.datasets.manifest import read_manifest
+from faceparity.datasets.manifest import COLUMNS, read_manifest
 from faceparity.errors import InputError, suggestion
 from faceparity.faces.detectors import DLIB, PUBLISHED_YUNET, DetectorChoice
 from faceparity.files import FORMAT, Json, read_record
@@ -135,6 +135,16 @@ class Study:
             raise InputError("data/manifest.csv has lost its digest column. Restore it with `dvc checkout --force`.")
         return manifest
 
+    @property
+    def image_columns(self) -> list[str]:
+        """What the manifest says of each image that could account for errors: its pose, and the user's own columns."""
+        return ["pose", *(name for name in self.manifest if name not in (*COLUMNS, "digest"))]
+
+    def image_cells(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """The `image_columns` of rows that have a subject and a path, with the rows' own index."""
+        cells = self.manifest.drop_duplicates(["subject", "path"]).set_index(["subject", "path"])[self.image_columns]
+        return rows[["subject", "path"]].join(cells, on=["subject", "path"])[self.image_columns]
+
     @cached_property
     def labels(self) -> pd.DataFrame:
         return read_labels(self.data / store.SUBJECTS)
@@ -142,6 +152,8 @@ class Study:
     def groups(self, subjects: list[str], attributes: list[str] | None = None) -> pd.DataFrame:
         """These subjects' groups, by the attributes in params.yaml unless others are given."""
         wanted = self.params.labels
+        if not (attributes or wanted.attributes):
+            return pd.DataFrame(index=pd.Index(subjects, name="subject"))
         age_range = self.params.validation.age_range
         return group_subjects(self.labels, subjects, attributes or wanted.attributes, wanted.age_edges, age_range)
 

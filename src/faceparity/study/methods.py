@@ -3,5 +3,5 @@
 PREPARE = 2
 TRAIN = 1
 EMBED = 1  # for pretrained recipes
-EVALUATE = 2
-REPORT = 2
+EVALUATE = 3
+REPORT = 3

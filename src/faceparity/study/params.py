@@ -22,7 +22,7 @@ REMOVED = object()  # as a value for `update_yaml`
 
 
 class Labels(Section):
-    attributes: Annotated[list[str], Field(min_length=1)] = Field(default=list(ATTRIBUTES))
+    attributes: list[str] = Field(default=list(ATTRIBUTES))  # none in a study without labels
     age_edges: Annotated[list[int], Field(min_length=1)] = Field(default=list(AGE_EDGES))
 
     @field_validator("age_edges")
@@ -55,6 +55,7 @@ class Preparation(Section):
     noise: Annotated[float, Field(ge=0, le=255)] = 0
     mask_style: Literal["surgical", "cloth", "respirator"] = "surgical"
     max_lost: Share = 0.05
+    enrol_trial: str | int | None = None  # by default each subject's first
 
 
 class Evaluation(Section):
@@ -62,11 +63,17 @@ class Evaluation(Section):
     fmr: Fraction = TARGET_FMR
     fpir: Fraction = TARGET_FPIR
     adjust: list[str] | None = None
+    by: list[str] = Field(default_factory=list)
 
 
 class Compute(Section):
     device: Literal["auto", "cuda", "mps", "cpu"] = "auto"
     cluster: str | None = None
+
+
+class Tracking(Section):
+    experiment: Annotated[str, Field(min_length=1, max_length=500)] | None = None
+    models: Annotated[str, Field(pattern=r"^[A-Za-z0-9][\w.-]{0,127}$")] | None = None  # their names start with it
 
 
 class Params(Section):
@@ -78,6 +85,7 @@ class Params(Section):
     recipes: Annotated[dict[RecipeName, Recipe], Field(min_length=1)]
     evaluate: Evaluation
     compute: Compute = Compute()
+    tracking: Tracking = Tracking()
 
     @field_validator("conditions")
     @classmethod

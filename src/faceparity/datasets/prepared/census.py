@@ -6,12 +6,16 @@ from faceparity.datasets.manifest import CONDITIONS
 from faceparity.tables.labels import with_unknown
 from faceparity.terms import NO_FACE
 
+NO_ATTRIBUTE, EVERYBODY = "subjects", "all"  # the one group of a study without labels
+
 
 def census(images: pd.DataFrame, groups: pd.DataFrame) -> pd.DataFrame:
     """A row for each attribute, group and condition. `images` has subject, condition, and why each was `lost`."""
     flags = images[["subject", "condition"]].assign(lost=images["lost"] != "", no_face=images["lost"] == NO_FACE)
     flags["several_faces"] = images.get("faces", 0) > 1
     flags["condition"] = pd.Categorical(flags["condition"], CONDITIONS)
+    if groups.columns.empty:
+        groups = groups.assign(**{NO_ATTRIBUTE: pd.Categorical([EVERYBODY] * len(groups))})
     tables = []
     for name in groups:
         labelled = flags.join(with_unknown(groups[name]).rename("group"), on="subject")

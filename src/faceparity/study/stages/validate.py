@@ -17,7 +17,8 @@ from faceparity.terms import MIN_SUBJECTS, UNKNOWN
 
 def validate(study: Study) -> list[str]:
     params, manifest, labels = study.params, study.manifest, study.labels
-    subjects, attributes = in_order(manifest["subject"]), attribute_names(labels, params.labels.attributes)
+    subjects = in_order(manifest["subject"])
+    attributes = attribute_names(labels, params.labels.attributes) if params.labels.attributes else []
     rules = validation.Rules(attributes, params.validation.min_coverage, params.validation.age_range)
     docs = study.reports / "validation"
     if problems := validation.validate(manifest, rows_of(labels, subjects, attributes), rules, docs):
