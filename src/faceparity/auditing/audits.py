@@ -39,7 +39,7 @@ class Audit:
 
 def audit_predictions(
     predictions: TableLike,
-    subjects: TableLike,
+    subjects: TableLike | None = None,
     *,
     attributes: Names | None = None,
     age_edges: Sequence[int] = AGE_EDGES,
@@ -58,12 +58,12 @@ def audit_predictions(
     options = Options(attributes, age_edges, tolerance, seed, by, adjust)
     source = source_of(predictions, "The predictions table")
     table = read_results(predictions, columns, source)
-    return Audit(audit_prediction_table(table, read_subjects(subjects), options, source))
+    return Audit(audit_prediction_table(table, read_subjects(subjects), options, source).result)
 
 
 def audit_pairs(
     pairs: TableLike,
-    subjects: TableLike,
+    subjects: TableLike | None = None,
     *,
     attributes: Names | None = None,
     age_edges: Sequence[int] = AGE_EDGES,
@@ -83,14 +83,16 @@ def audit_pairs(
     options = Options(attributes, age_edges, tolerance, seed, by, adjust)
     source = source_of(pairs, "The pairs table")
     return Audit(
-        audit_pair_table(read_results(pairs, columns, source), read_subjects(subjects), options, fmr, threshold, source)
+        audit_pair_table(
+            read_results(pairs, columns, source), read_subjects(subjects), options, fmr, threshold, source
+        ).result
     )
 
 
 def audit_embeddings(
     vectors: Any,
     images: TableLike,
-    subjects: TableLike,
+    subjects: TableLike | None = None,
     *,
     attributes: Names | None = None,
     age_edges: Sequence[int] = AGE_EDGES,
@@ -115,12 +117,14 @@ def audit_embeddings(
     )
     source = source_of(images, "The images table")
     table = read_results(images, columns, source, IMAGE_LAYOUTS)
-    return Audit(audit_vectors(read_vectors(vectors), table, read_subjects(subjects), options, operation, source))
+    return Audit(
+        audit_vectors(read_vectors(vectors), table, read_subjects(subjects), options, operation, source).result
+    )
 
 
 def audit_file(
     file: TableLike,
-    subjects: TableLike,
+    subjects: TableLike | None,
     options: Options,
     columns: Mapping[str, str],
     fmr: float,
@@ -129,6 +133,6 @@ def audit_file(
     """Audit predictions or pairs, whichever the file's columns say that it holds."""
     labels, tables = read_subjects(subjects), [read_results(file, columns, str(file))]
     if "predicted" in tables[0] and ("subject" in tables[0] or "path" in tables[0]):
-        return Audit(audit_prediction_table(tables[0], labels, options, str(file)))
+        return Audit(audit_prediction_table(tables[0], labels, options, str(file)).result)
     # Handed over, so that its memory is freed once it is read.
-    return Audit(audit_pair_table(tables.pop(), labels, options, fmr, threshold, str(file)))
+    return Audit(audit_pair_table(tables.pop(), labels, options, fmr, threshold, str(file)).result)

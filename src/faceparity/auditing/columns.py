@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -30,6 +31,7 @@ SIDES = (("{}_a", "{}_b"), ("{}_1", "{}_2"), ("{}1", "{}2"), ("bio_ref_{}", "pro
 class Columns:
     slicing: dict[str, pd.Categorical]
     levels: dict[str, np.ndarray]  # of the columns to adjust for: the number of each row's value
+    values: dict[str, list[str]]  # and the names of those values
     adjust: list[str]  # those, and attributes
     unused: list[str]
 
@@ -72,10 +74,14 @@ def sort_columns(
     else:
         chosen = list(dict.fromkeys(_known(name, [*attributes, *sources], (), "--adjust") for name in adjust))
     chosen = [name for name in chosen if name in attributes or name not in slicing]
-    levels = {name: _levels(others, sources[name], name) for name in chosen if name not in attributes}
-    unused = [column for name, columns in sources.items() if name not in (*slicing, *levels) for column in columns]
+    adjusting = {name: _banded(others, sources[name], name) for name in chosen if name not in attributes}
+    unused = [column for name, columns in sources.items() if name not in (*slicing, *adjusting) for column in columns]
     return Columns(
-        {name: cells for name, cells in slicing.items() if len(cells.categories) > 1}, levels, chosen, unused
+        slicing={name: cells for name, cells in slicing.items() if len(cells.categories) > 1},
+        levels={name: cells.codes for name, cells in adjusting.items()},
+        values={name: list(cells.categories) for name, cells in adjusting.items()},
+        adjust=chosen,
+        unused=unused,
     )
 
 
@@ -122,14 +128,19 @@ def _values(table: pd.DataFrame, columns: list[str]) -> pd.Categorical:
     return pd.Categorical.from_codes(merged[codes], distinct)
 
 
-def _levels(table: pd.DataFrame, columns: list[str], name: str) -> np.ndarray:
+def _banded(table: pd.DataFrame, columns: list[str], name: str) -> pd.Categorical:
     """A measurement, such as yaw or quality, is cut into bands of equal counts."""
     cells = table[columns]
     measured = cells.apply(numbers) if cells.nunique().max() > MOST_VALUES_UNASKED else None
     if measured is not None and (measured.notna() | (cells == "")).all(axis=None):
-        edges = np.nanquantile(measured, np.arange(1, BANDS) / BANDS)
-        cells = pd.DataFrame(np.where(measured.isna(), -1, np.searchsorted(edges, measured)), columns=columns)
+        edges = np.nanquantile(measured, np.linspace(0, 1, BANDS + 1))
+        bands = [f"fifth {number} ({low:.3g} to {high:.3g})" for number, (low, high) in enumerate(pairwise(edges), 1)]
+        codes = np.where(measured.isna(), BANDS, np.searchsorted(edges[1:-1], measured))  # [rows, sides]
+        sides = [pd.Categorical.from_codes(side, [*bands, ""]).remove_unused_categories() for side in codes.T]
+        cells = pd.DataFrame(dict(zip(columns, sides, strict=True)))
     values = _values(cells, columns)
     if len(values.categories) > MAX_VALUES:
-        raise InputError(f"--adjust {name}: it has {len(values.categories):,} values, and the limit is {MAX_VALUES}.")
-    return values.codes
+        raise InputError(
+            f"Cannot adjust for {name}: it has {len(values.categories):,} values, and the limit is {MAX_VALUES}."
+        )
+    return values

@@ -7,6 +7,7 @@ from typing import Any, get_args
 import numpy as np
 import pandas as pd
 
+from faceparity.auditing.audited import Audited
 from faceparity.auditing.columns import sort_columns
 from faceparity.auditing.options import Options, as_list, check_fraction, label_notes
 from faceparity.auditing.people import number_subjects
@@ -15,11 +16,11 @@ from faceparity.errors import InputError, suggestion
 from faceparity.fairness.audit import audit_verification
 from faceparity.fairness.evidence import Evidence, PersonErrors
 from faceparity.fairness.measures.search import search_rates
+from faceparity.fairness.rivals import Tried
 from faceparity.matching.crossed import known_scores, match_all
 from faceparity.matching.galleries import Gallery
 from faceparity.matching.protocols import choose_enrolment
 from faceparity.matching.vectors import Comparison, Faces, Metric
-from faceparity.results.audits import VerificationAudit
 from faceparity.tables.subjects import subject_key
 
 MAX_NUMBERS = 2**31  # in all vectors together
@@ -62,7 +63,7 @@ def read_vectors(vectors: Any) -> np.ndarray:
 
 def audit_vectors(
     vectors: np.ndarray, table: pd.DataFrame, labels: pd.DataFrame, options: Options, operation: Operation, source: str
-) -> VerificationAudit:
+) -> Audited:
     who, groups, (person,) = number_subjects(table, [], labels, options, source)
     if len(table) != len(vectors):
         raise InputError(
@@ -96,8 +97,8 @@ def audit_vectors(
         "Repeats of an earlier path, which are left out": repeated,
     }
     notes = [f"{what}: {np.count_nonzero(rows):,}." for what, rows in counts.items() if rows.any()]
-    audit = audit_verification(slices, None, groups, options.rule(columns.adjust))
-    return audit.model_copy(update={"notes": [*notes, *columns.notes, *label_notes(labels, groups)]})
+    audit = audit_verification(slices, None, groups, options.rule(columns, operation.fmr))
+    return Audited(audit, Tried.of(slices, groups)).with_notes([*notes, *columns.notes, *label_notes(labels, groups)])
 
 
 def _match(faces: Faces, trial: np.ndarray, groups: pd.DataFrame, operation: Operation, source: str) -> Evidence:

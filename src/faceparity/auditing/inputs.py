@@ -8,6 +8,7 @@ from typing import TypeAlias
 
 import pandas as pd
 
+from faceparity.auditing.options import NO_LABELS
 from faceparity.errors import InputError, suggestion
 from faceparity.tables.labels import clean_labels, read_labels
 from faceparity.tables.reading import ALIASES, Naming, NoHeaderError, column_name, read_table, tidy
@@ -68,7 +69,9 @@ def read_results(
     return found.rename(columns={name: f"other_{name}" for name in passed_over})
 
 
-def read_subjects(table: TableLike) -> pd.DataFrame:
+def read_subjects(table: TableLike | None) -> pd.DataFrame:
+    if table is None:
+        return NO_LABELS
     source = "The subjects table"
     return (
         clean_labels(tidy(table, source), source)

@@ -6,13 +6,15 @@ from numbers import Real
 
 import pandas as pd
 
+from faceparity.auditing.columns import Columns
 from faceparity.errors import InputError
 from faceparity.fairness.verdicts import Rule
 from faceparity.tables.labels import group_subjects
 from faceparity.tables.subjects import in_order
-from faceparity.terms import AGE_EDGES, TOLERANCE
+from faceparity.terms import AGE_EDGES, TARGET_FMR, TOLERANCE
 
 Names = Sequence[str] | str
+NO_LABELS = pd.DataFrame({"subject": pd.Series(dtype="str")})
 
 
 def as_list(names: Names) -> list[str]:
@@ -46,11 +48,15 @@ class Options:
         return None if self.adjust is None else as_list(self.adjust)
 
     def groups(self, labels: pd.DataFrame, subjects: pd.Index) -> pd.DataFrame:
+        if labels is NO_LABELS:
+            if self.attributes:
+                raise InputError("--attribute names a column of the labels. Give those with --subjects.")
+            return pd.DataFrame(index=pd.Index(in_order(subjects), name="subject"))
         attributes = None if self.attributes is None else as_list(self.attributes)
         return group_subjects(labels, in_order(subjects), attributes, sorted(set(map(int, self.age_edges))))
 
-    def rule(self, adjust: list[str]) -> Rule:
-        return Rule(self.tolerance, self.seed, adjust)
+    def rule(self, columns: Columns, fmr: float = TARGET_FMR) -> Rule:
+        return Rule(self.tolerance, self.seed, columns.adjust, columns.values, fmr)
 
 
 def label_notes(labels: pd.DataFrame, groups: pd.DataFrame) -> list[str]:

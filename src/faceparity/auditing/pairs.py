@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from faceparity.auditing.audited import Audited
 from faceparity.auditing.columns import sort_columns
 from faceparity.auditing.options import Options, as_list, label_notes
 from faceparity.auditing.people import choose_reading, numbered, subjects_in
@@ -12,8 +13,8 @@ from faceparity.auditing.repeats import distinct_rows
 from faceparity.auditing.scores import check_operating_point, choose_cut, read_scores
 from faceparity.errors import InputError
 from faceparity.fairness.audit import audit_verification
+from faceparity.fairness.rivals import Tried
 from faceparity.matching.listed import Pairs, count_errors
-from faceparity.results.audits import VerificationAudit
 from faceparity.tables.reading import reject_cells, require
 
 SUBJECTS, IMAGES = ["subject_a", "subject_b"], ["image_a", "image_b"]
@@ -21,7 +22,7 @@ SUBJECTS, IMAGES = ["subject_a", "subject_b"], ["image_a", "image_b"]
 
 def audit_pair_table(
     table: pd.DataFrame, labels: pd.DataFrame, options: Options, fmr: float, threshold: float | None, source: str
-) -> VerificationAudit:
+) -> Audited:
     check_operating_point(fmr, threshold)
     has_images = set(IMAGES) <= set(table)
     who = IMAGES if has_images and not set(SUBJECTS) <= set(table) else SUBJECTS
@@ -58,5 +59,6 @@ def audit_pair_table(
         replace(count_errors(pairs.where(rows), cut.score, cut.threshold), slice=values) if values else whole
         for values, rows in columns.slices(kept)
     ]
-    audit = audit_verification(slices, whole, groups, options.rule(columns.adjust))
-    return audit.model_copy(update={"notes": [*cut.notes, *notes, *columns.notes, *label_notes(labels, groups)]})
+    audit = audit_verification(slices, whole, groups, options.rule(columns, fmr))
+    notes = [*cut.notes, *notes, *columns.notes, *label_notes(labels, groups)]
+    return Audited(audit, Tried.of(slices, groups)).with_notes(notes)

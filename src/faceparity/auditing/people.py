@@ -51,6 +51,11 @@ def choose_reading(names: Sequence[str], labelled: Sequence[str], are_images: bo
     keys = {subject_key(subject) for subject in labelled}
     if not are_images and all(subject_key(name) in keys for name in names):
         return str
+    if are_images and not keys:
+        raise InputError(
+            f"{source} names images, and only labels could tell whose they are. Give --subjects, or add the columns "
+            "subject_a and subject_b, or subject."
+        )
     sample = list(pd.Series(names).sample(min(len(names), 5000), random_state=0))
     found = [[subject_key(reading(name)) for name in sample] for reading in READINGS]
     shares = [np.mean([key in keys for key in subjects]) for subjects in found]

@@ -3,19 +3,18 @@
 import numpy as np
 import pandas as pd
 
+from faceparity.auditing.audited import Audited
 from faceparity.auditing.columns import sort_columns
 from faceparity.auditing.options import Options, as_list, label_notes
 from faceparity.auditing.people import number_subjects
 from faceparity.errors import InputError, listing
 from faceparity.fairness.audit import audit_identification
 from faceparity.fairness.predictions import Predictions
-from faceparity.results.audits import IdentificationAudit
+from faceparity.fairness.rivals import Tried
 from faceparity.tables.subjects import subject_key
 
 
-def audit_prediction_table(
-    table: pd.DataFrame, labels: pd.DataFrame, options: Options, source: str
-) -> IdentificationAudit:
+def audit_prediction_table(table: pd.DataFrame, labels: pd.DataFrame, options: Options, source: str) -> Audited:
     who, groups, (truth, predicted) = number_subjects(table, ["predicted"], labels, options, source)
     others = table.drop(columns=[who, "predicted", "seed"], errors="ignore")
     columns = sort_columns(others, list(groups), as_list(options.by), options.adjusted_for, paired=False)
@@ -29,8 +28,9 @@ def audit_prediction_table(
 
     everything = np.ones(len(table), dtype=bool)
     slices = [whole.where(rows).evidence(values) for values, rows in columns.slices(everything)]
-    audit = audit_identification(slices, whole.by_seed(), groups, options.rule(columns.adjust))
-    return audit.model_copy(update={"notes": columns.notes + label_notes(labels, groups)})
+    together = whole.evidence({}) if len(slices) > 1 else slices[0]
+    audit = audit_identification(slices, together, groups, options.rule(columns))
+    return Audited(audit, Tried.of(slices, groups)).with_notes(columns.notes + label_notes(labels, groups))
 
 
 def _seeds(table: pd.DataFrame) -> np.ndarray:

@@ -25,7 +25,7 @@ class Compare(StrEnum):
 @app.command(epilog="Example: faceparity audit predictions.csv --subjects subjects.csv --out audit --fail-on disparity")
 def audit(
     file: Annotated[Path, Argument(help="Predictions (subject, predicted) or pairs (subject_a, subject_b, score).")],
-    subjects: Annotated[Path, Option(help="Labels: CSV, TSV or xlsx, with a row for each subject.")],
+    subjects: Annotated[Path | None, Option(help="Labels: CSV, TSV or xlsx, with a row for each subject.")] = None,
     embeddings: Annotated[
         Path | None, Option(help="A .npy file of vectors. FILE then has a row for each: subject, trial.")
     ] = None,
@@ -79,7 +79,7 @@ def audit(
     if out:
         from faceparity.reporting.page import write_audit_report
 
-        write_audit_report(out, found.result, [file, subjects, *filter(None, [embeddings])])
+        write_audit_report(out, found.result, [file, *filter(None, [subjects, embeddings])])
     if as_json:
         show_json(found.to_dict())
     else:
@@ -90,7 +90,7 @@ def audit(
             show_table(table.columns, table.cells)
         say(["", *found.result.notes])
         say([f"Next: open {out / 'index.html'}." if out else "Next: add --out DIR for the full report."])
-    if fail_on and fail_on.stops(found.verdict):
+    if fail_on and (fail_on.stops(found.verdict) or not found.verdicts):
         raise typer.Exit(FAILED)
 
 

@@ -6,6 +6,8 @@ from typing import Annotated
 from typer import Option
 
 FAILED, BAD_INPUT = 1, 2
+# Where nothing was tested, no disparity can be found, so even the laxer gate must stop.
+UNLABELLED = "the lack of labels, without which nothing was tested"
 
 
 class Gate(StrEnum):

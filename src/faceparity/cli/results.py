@@ -6,7 +6,7 @@ import typer
 from typer import Option
 
 from faceparity.cli.console import AsJson, say, show_json, show_table
-from faceparity.cli.gates import FAILED, FailOn, Gate
+from faceparity.cli.gates import FAILED, UNLABELLED, FailOn, Gate
 from faceparity.errors import InputError, listing
 
 if TYPE_CHECKING:
@@ -43,6 +43,7 @@ def results(
     verdicts = {f"{run.run} by {name}": found.verdict for run in runs for name, found in run.attributes.items()}
     verdicts |= {f"{run}, left out": "inconclusive" for run in summary.left_out}
     failures = [f"{where} ({verdict})" for where, verdict in verdicts.items() if fail_on and fail_on.stops(verdict)]
+    failures += [UNLABELLED] if fail_on and not runs[0].attributes else []
     failures += [
         f"{run.run} (accuracy {run.overall.accuracy:.2%})" for run in runs if run.overall.accuracy < (min_accuracy or 0)
     ]

@@ -13,7 +13,8 @@ from statsmodels.regression.linear_model import WLS
 
 from faceparity.fairness.contrasts import Contrast
 from faceparity.fairness.couples import sums_within
-from faceparity.fairness.evidence import FalseMatches, PersonErrors, Tally, group_numbers
+from faceparity.fairness.evidence import Counts, FalseMatches, PersonErrors, Tally, group_numbers
+from faceparity.fairness.measures.breakdowns import tally_by_value
 from faceparity.fairness.rates import ALPHA
 from faceparity.results.base import Interval
 from faceparity.results.verdicts import Adjustment
@@ -28,7 +29,7 @@ class Cells(NamedTuple):
 
 
 def adjust(
-    contrast: Contrast, counts: PersonErrors | FalseMatches, attribute: str, groups: pd.DataFrame, columns: list[str]
+    contrast: Contrast, counts: Counts, attribute: str, groups: pd.DataFrame, columns: list[str]
 ) -> list[Adjustment]:
     """Adjust the gap between the worst group and the reference for each of these columns that the data has."""
     if contrast.extremes is None or contrast.reference is None:
@@ -65,8 +66,7 @@ def _couple_cells(matches: FalseMatches, groups: pd.DataFrame, attribute: str, c
     """For an attribute, a couple's value is the label that they share, or else that they share none."""
     own = group_numbers(groups[attribute])
     if column not in groups:
-        by_value = [sums_within(part, own).by_pair for part in matches.by_column[column]]
-        return _side_by_side(Tally(np.column_stack([s.e for s in by_value]), np.column_stack([s.w for s in by_value])))
+        return _side_by_side(tally_by_value(matches, column, own))
     other = group_numbers(groups[column])
     everyone = sums_within(matches, own).by_couple
     alike = sums_within(matches, own * (other.max() + 1) + other).by_couple

@@ -7,16 +7,16 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from faceparity.fairness.evidence import Evidence, Matches, Outcomes, members_of
+from faceparity.fairness.evidence import Evidence, Matches, members_of
+from faceparity.fairness.measures.breakdowns import errors_by_column, matches_between, overall_errors
 from faceparity.fairness.measures.confounding import confounding, intersections
 from faceparity.fairness.measures.differentials import differentials
 from faceparity.fairness.measures.identification import (
     group_scores,
-    mean_scores,
     overall_scores,
     parity_differences,
-    subject_scores,
 )
+from faceparity.fairness.measures.operating import common_threshold
 from faceparity.fairness.measures.verification import group_rates, overall_rates
 from faceparity.fairness.obstacles import fault_of
 from faceparity.fairness.verdicts import Rule, judge
@@ -39,9 +39,9 @@ J = TypeVar("J", bound=Judgement)
 
 
 def audit_identification(
-    slices: Sequence[Evidence], whole: Sequence[Outcomes], groups: pd.DataFrame, rule: Rule
+    slices: Sequence[Evidence], whole: Evidence, groups: pd.DataFrame, rule: Rule
 ) -> IdentificationAudit:
-    """`whole` has the outcomes of all slices together, for each seed.
+    """`whole` is all slices together.
 
     `groups` has a row for each subject, in the order of their numbers, and a categorical column for each attribute.
     """
@@ -61,26 +61,32 @@ def audit_identification(
             tolerance=rule.tolerance,
             fault=fault_of(evidence, overall),
             slice=evidence.slice,
+            identification=evidence.search,
+            errors=overall_errors(evidence.counts),
+            errors_by_column=errors_by_column(evidence.counts, groups, rule.values) if rule.explains else [],
             overall=overall_scores(evidence.seeds, scores),
-            attributes={name: _attribute(judgements[name], evidence.seeds, scores, groups[name]) for name in groups},
+            attributes={name: _attribute(judgements[name], evidence, groups[name]) for name in groups},
             intersections={name: _intersection(cells[name], scores, crossed[name]) for name in crossed},
             confounding=confounded,
-            subjects=_subjects(evidence.seeds, scores, groups),
+            subjects=_subjects(evidence, groups),
             verification=verification,
         )
         audits.append(audit)
     if len(audits) == 1:
         return audits[0]
-    scores = mean_scores(whole)
+    verified = [audit.verification for audit in audits if audit.verification]
     return IdentificationAudit(
         tolerance=rule.tolerance,
         fault=_first_fault(audits),
         slices=audits,
-        overall=overall_scores(whole, scores),
+        identification=whole.search,
+        errors=overall_errors(whole.counts),
+        overall=overall_scores(whole.seeds, whole.scores),
         attributes=_deciding([audit.attributes for audit in audits]),
         intersections=_deciding([audit.intersections for audit in audits]),
         confounding=confounded,
-        subjects=_subjects(whole, scores, groups),
+        subjects=_subjects(whole, groups),
+        verification=_together(verified, slices, whole, groups, rule) if verified else None,
     )
 
 
@@ -90,22 +96,40 @@ def audit_verification(
     """`whole` is all slices together. Where they share no threshold, it is None, and the worst stands for it."""
     rates = [overall_rates(_matches(evidence)) for evidence in slices]
     judged, confounded = judge(slices, rates, groups, rule), confounding(groups, rule.seed)
-    audits = [_verification(*parts, groups, confounded, rule) for parts in zip(slices, rates, judged, strict=True)]
+    audits = []
+    for evidence, overall, judgements in zip(slices, rates, judged, strict=True):
+        audit = _verification(evidence, overall, judgements, groups, confounded, rule)
+        breakdown = errors_by_column(evidence.counts, groups, rule.values)
+        audits.append(audit.model_copy(update={"errors_by_column": breakdown}))
     if len(audits) == 1:
         return audits[0]
     if whole is None:
-        ranks = [min(found.leading[1].rank for found in audit.attributes.values()) for audit in audits]
-        whole = slices[ranks.index(min(ranks))]
-    together = {
-        "fault": _first_fault(audits),
-        "slice": whole.slice,
-        "threshold": _matches(whole).threshold.value,
+        ranks = [sorted(found.leading[1].rank for found in audit.attributes.values()) for audit in audits]
+        worst = audits[ranks.index(min(ranks))]
+        return worst.model_copy(update=_of_all_slices(audits) | {"slices": audits})
+    return _together(audits, slices, whole, groups, rule).model_copy(update={"slices": audits})
+
+
+def _of_all_slices(audits: Sequence[VerificationAudit]) -> dict[str, object]:
+    attributes = _deciding([audit.attributes for audit in audits])
+    return {"fault": _first_fault(audits), "attributes": attributes, "errors_by_column": []}
+
+
+def _together(
+    audits: Sequence[VerificationAudit], slices: Sequence[Evidence], whole: Evidence, groups: pd.DataFrame, rule: Rule
+) -> VerificationAudit:
+    """Slices that share `whole`'s threshold."""
+    matches, parts = _matches(whole), [evidence.matches for evidence in slices if evidence.matches]
+    pooled = {
+        "slice": {},
+        "threshold": matches.threshold.value,
+        "target_fmr": matches.threshold.target_fmr,
         "identification": whole.search,
-        "slices": audits,
-        "overall": overall_rates(_matches(whole)),
-        "attributes": _deciding([audit.attributes for audit in audits]),
+        "errors": overall_errors(whole.counts),
+        "overall": overall_rates(matches),
+        "common_threshold": common_threshold(matches, parts, groups, rule.target_fmr) if rule.explains else None,
     }
-    return audits[0].model_copy(update=together)
+    return audits[0].model_copy(update=_of_all_slices(audits) | pooled)
 
 
 def _matches(evidence: Evidence) -> Matches:
@@ -145,13 +169,12 @@ def _recall_by_group(judgement: Judgement, scores: pd.DataFrame, attribute: pd.S
     )
 
 
-def _attribute(
-    judgement: Judgement, seeds: Sequence[Outcomes], scores: pd.DataFrame, attribute: pd.Series
-) -> IdentifiedAttribute:
-    recall = _recall_by_group(judgement, scores, attribute)
+def _attribute(judgement: Judgement, evidence: Evidence, attribute: pd.Series) -> IdentifiedAttribute:
+    recall = _recall_by_group(judgement, evidence.scores, attribute)
     codes = attribute.cat.codes.to_numpy()
-    dpd, eod = np.mean([parity_differences(outcomes, codes) for outcomes in seeds], axis=0)
-    return IdentifiedAttribute(**dict(recall), dpd=dpd, eod=eod, seeds=_training_luck(recall, seeds, attribute))
+    dpd, eod = np.mean([parity_differences(outcomes, codes) for outcomes in evidence.seeds], axis=0)
+    luck = _training_luck(recall, evidence.seed_scores, attribute)
+    return IdentifiedAttribute(**dict(recall), dpd=dpd, eod=eod, seeds=luck)
 
 
 def _intersection(judgement: Judgement, scores: pd.DataFrame, cells: pd.Series) -> Intersection:
@@ -160,24 +183,25 @@ def _intersection(judgement: Judgement, scores: pd.DataFrame, cells: pd.Series) 
     return Intersection(**dict(recall), empty_groups=empty)
 
 
-def _training_luck(recall: RecallByGroup, seeds: Sequence[Outcomes], attribute: pd.Series) -> SeedGaps | None:
+def _training_luck(recall: RecallByGroup, seeds: Sequence[pd.DataFrame], attribute: pd.Series) -> SeedGaps | None:
     """The gap between the same two groups in each seed. Its spread is what retraining alone changes."""
     if len(seeds) < 2 or recall.best_group is None or recall.worst_group is None:
         return None
     members = members_of(attribute)
     best, worst = members[recall.best_group], members[recall.worst_group]
-    recalls = [subject_scores(outcomes)["recall"] for outcomes in seeds]
+    recalls = [scores["recall"] for scores in seeds]
     gaps = [found.reindex(best).mean() - found.reindex(worst).mean() for found in recalls]
     return SeedGaps(gaps=gaps, gap_sd=np.std(gaps, ddof=1))
 
 
-def _subjects(seeds: Sequence[Outcomes], scores: pd.DataFrame, groups: pd.DataFrame) -> Subjects:
+def _subjects(evidence: Evidence, groups: pd.DataFrame) -> Subjects:
+    scores = evidence.scores
     labels = groups.iloc[scores.index].astype(object).fillna(UNKNOWN)
     return Subjects(
         id=[str(name) for name in labels.index],
         images=scores["images"].round().astype(int).tolist(),
         recall=scores["recall"].tolist(),
-        recall_by_seed=[subject_scores(outcomes)["recall"].reindex(scores.index).tolist() for outcomes in seeds],
+        recall_by_seed=[seed["recall"].reindex(scores.index).tolist() for seed in evidence.seed_scores],
         labels=labels.to_dict("list"),
     )
 
@@ -191,10 +215,12 @@ def _verification(
     rule: Rule,
 ) -> VerificationAudit:
     matches, attributes = _matches(evidence), {}
+    explains = rule.explains and matches.decided
     for name, judgement in judgements.items():
         rows = group_rates(matches, groups[name])
         summary = differentials({label: row for label, row in rows.items() if label != UNKNOWN})
-        attributes[name] = VerifiedAttribute(**dict(judgement), **dict(summary), groups=rows)
+        between = matches_between(matches.impostors, groups[name]) if explains else None
+        attributes[name] = VerifiedAttribute(**dict(judgement), **dict(summary), groups=rows, between=between)
     return VerificationAudit(
         tolerance=rule.tolerance,
         fault=fault_of(evidence, overall),
@@ -206,4 +232,6 @@ def _verification(
         attributes=attributes,
         confounding=confounded,
         identification=evidence.search,
+        errors=overall_errors(evidence.counts),
+        common_threshold=common_threshold(matches, [matches], groups, rule.target_fmr) if explains else None,
     )

@@ -22,6 +22,7 @@ class GroupRates:
     mean: Rate
     pooled: Rate
     errors_by_member: np.ndarray
+    rate_by_member: np.ndarray
     errors: float
     trials: float
     quadratic_share: float = 0.0  # of the variance that falls with the square of the number of people
@@ -108,11 +109,11 @@ def contrast_people(kind: Kind, counts: PersonErrors, attribute: pd.Series, seed
         members = everyone[counts.trials[everyone] > 0]
         if len(members):
             errors, trials = counts.errors[members], counts.trials[members]
-            mean = mean_rate(errors / trials, trials.sum())
-            groups[label] = GroupRates(members, mean, pooled_rate(errors, trials), errors, errors.sum(), trials.sum())
+            mean, pooled = mean_rate(errors / trials, trials.sum()), pooled_rate(errors, trials)
+            groups[label] = GroupRates(members, mean, pooled, errors, errors / trials, errors.sum(), trials.sum())
 
     tested = [group.members for group in _testable(groups).values()]
-    rates = [counts.errors[members] / counts.trials[members] for members in tested]
+    rates = [group.rate_by_member for group in _testable(groups).values()]
     p_value = equal_means_p(rates, [counts.trials[members] for members in tested], seed) if len(tested) > 1 else None
     return Contrast(kind, list(attribute.cat.categories), groups, p_value)
 
@@ -128,8 +129,16 @@ def contrast_couples(matches: FalseMatches, attribute: pd.Series) -> Contrast:
             pooled = CoupleRate.of(by_pair.of(members), pairs)
             density = mean.couples / mean.possible_couples
             quadratic_share = density * (mean.noise / mean.variance if mean.variance else 1)
+            own_rates = by_couple.e[members] / by_couple.w[members]
             groups[label] = GroupRates(
-                members, mean.rate(clump), pooled.rate(clump), errors, errors.sum() / 2, pairs, quadratic_share
+                members,
+                mean.rate(clump),
+                pooled.rate(clump),
+                errors,
+                own_rates,
+                errors.sum() / 2,
+                pairs,
+                quadratic_share,
             )
 
     tested = [means[label] for label in _testable(groups)]

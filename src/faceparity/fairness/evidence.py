@@ -5,15 +5,17 @@ People are numbered by their row in the table of groups. A person may have no tr
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from faceparity.results.audits import Search
+from faceparity.results.verdicts import Kind
 from faceparity.terms import UNKNOWN
 
 Levels = Mapping[str, np.ndarray]  # for each column of an image or pair, the number of each row's value
+COUPLES_AT_ONCE = 2**21
 
 
 def members_of(groups: pd.Series) -> dict[str, np.ndarray]:
@@ -36,6 +38,17 @@ def in_one_group(first: np.ndarray, second: np.ndarray, groups: np.ndarray) -> n
     return small[first] == small[second]
 
 
+def count_between(first: np.ndarray, second: np.ndarray, weights: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """[groups, groups]: the weight of the couples with one person in each, in either order."""
+    size = int(groups.max()) + 1
+    small, counts = groups.astype(np.min_scalar_type(size * size)), np.zeros(size * size)
+    for start in range(0, len(first), COUPLES_AT_ONCE):
+        some = slice(start, start + COUPLES_AT_ONCE)
+        counts += np.bincount(small[first[some]] * size + small[second[some]], weights[some], size * size)
+    table = counts.reshape(size, size)
+    return table + table.T - np.diag(table.diagonal())
+
+
 class Outcomes(NamedTuple):
     """Each image's subject and prediction as numbers from 0 to `subjects` − 1. Any other prediction is −1."""
 
@@ -51,7 +64,7 @@ class Tally(NamedTuple):
 
 @dataclass(frozen=True)
 class PersonErrors:
-    """Errors that each belong to one person: misses, false non-matches or failures to acquire."""
+    """Errors that each belong to one person: every kind but false matches."""
 
     errors: np.ndarray  # [people]
     trials: np.ndarray  # [people]
@@ -92,6 +105,9 @@ class Pairing(Protocol):
 
     def exposure(self, groups: np.ndarray) -> Exposure: ...
 
+    def pairs_between(self, groups: np.ndarray) -> np.ndarray:
+        """[groups, groups], as from `count_between`."""
+
 
 @dataclass(frozen=True)
 class FalseMatches:
@@ -104,6 +120,29 @@ class FalseMatches:
     pairing: Pairing
     by_column: dict[str, list["FalseMatches"]] = field(default_factory=dict)  # the same for each value of a column
     memo: dict[bytes, Any] = field(default_factory=dict, compare=False)  # sums, by grouping; each is asked for often
+
+
+Counts: TypeAlias = PersonErrors | FalseMatches
+
+
+class Scale(Protocol):
+    """Between scores, in which higher is more alike, and the recognizer's own units."""
+
+    def score_of(self, threshold: float) -> float: ...
+
+    def in_own_units(self, score: float) -> float: ...
+
+
+class KnownScores(NamedTuple):
+    """Every genuine pair's score, and those of the impostor pairs that are accepted from `cut` up."""
+
+    scale: Scale
+    cut: float
+    mate: np.ndarray  # [genuine pairs]: whose each is
+    genuine: np.ndarray
+    first: np.ndarray  # [false matches] of people, as is the next
+    second: np.ndarray
+    accepted: np.ndarray
 
 
 class SortedScores(NamedTuple):
@@ -138,6 +177,9 @@ class Matches:
     scores_among: Callable[[np.ndarray], SortedScores] | None  # takes a flag for each person
     # Spares a search from scoring the same pairs again. It takes a flag for each reference: is it in the gallery?
     best_scores: Callable[[np.ndarray], BestScores] | None = None
+    known: KnownScores | None = None  # None for bare decisions
+    # From places among the known false matches to the rows of their probes and of their references
+    faces_of: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]] | None = None
 
 
 @dataclass(frozen=True)
@@ -145,10 +187,27 @@ class Evidence:
     """All that is known about one slice."""
 
     seeds: Sequence[Outcomes] = ()
-    scores: pd.DataFrame = field(default_factory=pd.DataFrame)  # each subject's, averaged over the seeds
+    seed_scores: Sequence[pd.DataFrame] = ()  # each subject's, in each seed
+    scores: pd.DataFrame = field(default_factory=pd.DataFrame)  # and averaged over the seeds
     misses: PersonErrors | None = None
     matches: Matches | None = None
     acquisition: PersonErrors | None = None
     unscored_impostors: FalseMatches | None = None  # impostor pairs without a score, counted as false matches are
+    refusals: PersonErrors | None = None  # by a served model that refuses strangers, as is the next
+    strangers_named: PersonErrors | None = None
     search: Search | None = None  # passed on to the result
     slice: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def counts(self) -> dict[Kind, Counts]:
+        """The kinds of error that the data shows."""
+        matches = self.matches if self.matches and self.matches.decided else None
+        kinds: dict[Kind, Counts | None] = {
+            "recall": self.misses,
+            "fnmr": matches.genuine if matches else None,
+            "fmr": matches.impostors if matches else None,
+            "acquisition": self.acquisition,
+            "refusal": self.refusals,
+            "stranger": self.strangers_named,
+        }
+        return {kind: counts for kind, counts in kinds.items() if counts is not None}

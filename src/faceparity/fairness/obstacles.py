@@ -21,6 +21,8 @@ TRIALS: dict[Kind, str] = {
     "fnmr": "genuine pairs",
     "fmr": "impostor pairs within the group",
     "acquisition": "attempts to acquire a face",
+    "refusal": "test images",
+    "stranger": "images tried as a stranger's",
 }
 
 
@@ -54,6 +56,13 @@ def slice_obstacles(evidence: Evidence, verification: VerificationRates | None) 
             yield f"{verification.impostor_pairs:,} impostor pairs are too few to set a threshold."
         elif (fmr + fnmr) / 2 > MAX_MEAN_ERROR:
             yield f"The threshold accepts {fmr:.1%} of impostor pairs and refuses {fnmr:.1%} of genuine ones."
+    served = {
+        "refuses {:.1%} of enrolled people's": evidence.refusals,
+        "names {:.1%} of strangers'": evidence.strangers_named,
+    }
+    for words, counts in served.items():
+        if counts is not None and counts.errors.sum() > MAX_MEAN_ERROR * counts.trials.sum():
+            yield f"The served model {words.format(counts.errors.sum() / counts.trials.sum())} images."
 
 
 def attribute_obstacles(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from faceparity.fairness.evidence import Evidence, Levels, Outcomes, PersonErrors
-from faceparity.fairness.measures.identification import mean_scores
+from faceparity.fairness.measures.identification import mean_scores, subject_scores
 
 
 @dataclass(frozen=True)
@@ -29,4 +29,5 @@ class Predictions:
     def evidence(self, values: dict[str, str]) -> Evidence:
         seeds = self.by_seed()
         misses = PersonErrors.count(self.truth, self.truth != self.predicted, self.people, self.columns, len(seeds))
-        return Evidence(seeds=seeds, scores=mean_scores(seeds), misses=misses, slice=values)
+        by_seed = [subject_scores(outcomes) for outcomes in seeds]
+        return Evidence(seeds=seeds, seed_scores=by_seed, scores=mean_scores(by_seed), misses=misses, slice=values)

@@ -87,6 +87,19 @@ def _largest_difference(spans: np.ndarray) -> float:
     return float(bounds.max())
 
 
+def paired_interval(before: Rate, after: Rate, correlation: float, alpha: float = ALPHA) -> tuple[float, float]:
+    """For after minus before on the same people, from each rate's own interval (Newcombe's method for pairs)."""
+
+    def reach(first: float, second: float) -> float:
+        return float(np.sqrt(first**2 + second**2 - 2 * correlation * first * second))
+
+    (before_low, before_high), (after_low, after_high) = before.interval(alpha), after.interval(alpha)
+    change = after.value - before.value
+    down = reach(after.value - after_low, before_high - before.value)
+    up = reach(after_high - after.value, before.value - before_low)
+    return change - down, change + up
+
+
 def welch_interval(estimate: float, variances: list[tuple[float, int]], alpha: float = ALPHA) -> tuple[float, float]:
     """A t interval for an estimate whose variance is a sum of parts, each with its degrees of freedom."""
     total = sum(variance for variance, _ in variances)

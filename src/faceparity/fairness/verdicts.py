@@ -7,7 +7,8 @@ import pandas as pd
 
 from faceparity.fairness.adjustment import adjust
 from faceparity.fairness.contrasts import Contrast, contrast_couples, contrast_people
-from faceparity.fairness.evidence import Evidence, FalseMatches, PersonErrors
+from faceparity.fairness.evidence import Counts, Evidence, FalseMatches
+from faceparity.fairness.measures.concentration import concentration
 from faceparity.fairness.obstacles import attribute_obstacles, kind_obstacles, slice_obstacles
 from faceparity.fairness.rates import ALPHA
 from faceparity.fairness.recruiting import subjects_to_add
@@ -24,7 +25,7 @@ from faceparity.results.verdicts import (
     Verdict,
     worst_verdict,
 )
-from faceparity.terms import TOLERANCE
+from faceparity.terms import TARGET_FMR, TOLERANCE
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,9 @@ class Rule:
     tolerance: float = TOLERANCE
     seed: int = 0
     adjust: list[str] = field(default_factory=list)  # attributes and image columns
+    values: dict[str, list[str]] = field(default_factory=dict)  # the names of each image column's values
+    target_fmr: float = TARGET_FMR  # for every group to meet
+    explains: bool = True  # whether the result also says where its errors lie
 
 
 @dataclass(frozen=True)
@@ -52,7 +56,7 @@ def judge(
     for place, evidence in enumerate(slices):
         shared = list(slice_obstacles(evidence, overall[place]))
         for name, attribute in groups.items():
-            contrasts = {kind: _contrast(kind, counts, attribute, rule) for kind, counts in _counts(evidence).items()}
+            contrasts = {kind: _contrast(kind, counts, attribute, rule) for kind, counts in evidence.counts.items()}
             cases[place, name] = _Case(evidence, name, contrasts, shared)
 
     family = {
@@ -69,19 +73,7 @@ def judge(
     return judgements
 
 
-def _counts(evidence: Evidence) -> dict[Kind, PersonErrors | FalseMatches]:
-    """The kinds of error that the data shows."""
-    matches = evidence.matches if evidence.matches and evidence.matches.decided else None
-    kinds: dict[Kind, PersonErrors | FalseMatches | None] = {
-        "recall": evidence.misses,
-        "fnmr": matches.genuine if matches else None,
-        "fmr": matches.impostors if matches else None,
-        "acquisition": evidence.acquisition,
-    }
-    return {kind: counts for kind, counts in kinds.items() if counts is not None}
-
-
-def _contrast(kind: Kind, counts: PersonErrors | FalseMatches, attribute: pd.Series, rule: Rule) -> Contrast:
+def _contrast(kind: Kind, counts: Counts, attribute: pd.Series, rule: Rule) -> Contrast:
     if isinstance(counts, FalseMatches):
         return contrast_couples(counts, attribute)
     return contrast_people(kind, counts, attribute, rule.seed)
@@ -95,7 +87,7 @@ def _judgement(
         *attribute_obstacles(case.contrasts, case.evidence, groups[case.attribute], rule.tolerance),
     ]
     findings, reasons = {}, list(blocking)
-    for kind, counts in _counts(case.evidence).items():
+    for kind, counts in case.evidence.counts.items():
         contrast, p_value = case.contrasts[kind], p_values[kind]
         adjustments = adjust(contrast, counts, case.attribute, groups, rule.adjust)
         if p_value is not None and p_value <= ALPHA and not _is_harmless(contrast, rule.tolerance):
@@ -104,7 +96,7 @@ def _judgement(
             doubts = list(kind_obstacles(contrast, adjustments, rule.tolerance))
             verdict = INCONCLUSIVE if blocking or doubts or p_value is None else WITHIN_TOLERANCE
             reasons += doubts
-        findings[kind] = _finding(contrast, verdict, p_value, adjustments, groups.index)
+        findings[kind] = _finding(contrast, counts, verdict, p_value, adjustments, groups.index)
 
     verdict = worst_verdict(finding.verdict for finding in findings.values())
     to_add = {}
@@ -126,7 +118,12 @@ def _is_harmless(contrast: Contrast, tolerance: float) -> bool:
 
 
 def _finding(
-    contrast: Contrast, verdict: Verdict, p_value: float | None, adjustments: list[Adjustment], subjects: pd.Index
+    contrast: Contrast,
+    counts: Counts,
+    verdict: Verdict,
+    p_value: float | None,
+    adjustments: list[Adjustment],
+    subjects: pd.Index,
 ) -> Finding:
     worst = best = gap = ratio = None
     if contrast.extremes and contrast.reference is not None:
@@ -147,4 +144,5 @@ def _finding(
         untested_groups=contrast.untested,
         adjustments=adjustments,
         groups={label: group.result(subjects) for label, group in contrast.groups.items()},
+        concentration=concentration(contrast, counts, subjects),
     )

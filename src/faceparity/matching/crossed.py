@@ -8,7 +8,15 @@ from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
 
 from faceparity.errors import InputError
-from faceparity.fairness.evidence import BestScores, FalseMatches, Matches, PersonErrors, SortedScores, Threshold
+from faceparity.fairness.evidence import (
+    BestScores,
+    FalseMatches,
+    KnownScores,
+    Matches,
+    PersonErrors,
+    SortedScores,
+    Threshold,
+)
 from faceparity.matching.blocks import (
     MAX_KEPT_PAIRS,
     Compute,
@@ -97,6 +105,8 @@ def match_all(
         impostors=_false_matches(accepted, couple_keys(first, second, people), grid, probes, people),
         scores_among=scores_among,
         best_scores=best_scores,
+        known=KnownScores(metric, cut, mate, genuine.scores, first, second, accepted.scores),
+        faces_of=lambda places: (probe_order[accepted.probe[places]], reference_order[accepted.reference[places]]),
     )
 
 

@@ -4,7 +4,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from faceparity.fairness.evidence import Evidence, FalseMatches, Matches, PersonErrors, SortedScores, Threshold
+from faceparity.fairness.evidence import (
+    Evidence,
+    FalseMatches,
+    KnownScores,
+    Matches,
+    PersonErrors,
+    SortedScores,
+    Threshold,
+)
 from faceparity.matching.pairings import ListedPairing, count_keys, couple_keys, couples_of
 
 
@@ -25,6 +33,18 @@ class Pairs:
         return self.first == self.second
 
 
+@dataclass(frozen=True)
+class _Signed:
+    """A listed distance is scored by its negative."""
+
+    sign: int
+
+    def score_of(self, threshold: float) -> float:
+        return self.sign * threshold
+
+    in_own_units = score_of
+
+
 def count_errors(pairs: Pairs, cut: float, threshold: Threshold) -> Evidence:
     """Accept the scores from `cut` up. `threshold` is the same in the recognizer's own units."""
     unscored, genuine = np.isnan(pairs.scores), pairs.genuine
@@ -35,12 +55,17 @@ def count_errors(pairs: Pairs, cut: float, threshold: Threshold) -> Evidence:
         impostor.sort()
         return SortedScores(np.sort(mated.scores[is_member[mated.first]]), impostor)
 
+    accepted, known = pairs.scores >= cut, None
+    if threshold.value is not None:
+        wrong, scale = pairs.where(np.flatnonzero(non_mated & accepted)), _Signed(-1 if threshold.distances else 1)
+        known = KnownScores(scale, cut, mated.first, mated.scores, wrong.first, wrong.second, wrong.scores)
     matches = Matches(
         threshold=threshold,
         decided=True,
         genuine=PersonErrors.count(mated.first, mated.scores < cut, pairs.people, mated.columns),
-        impostors=_by_couple(pairs, non_mated, pairs.scores >= cut),
+        impostors=_by_couple(pairs, non_mated, accepted),
         scores_among=None if threshold.value is None else scores_among,
+        known=known,
     )
     if not unscored.any():
         return Evidence(matches=matches)

@@ -4,9 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from faceparity.fairness.evidence import Exposure, in_one_group
-
-COUPLES_AT_ONCE = 2**21
+from faceparity.fairness.evidence import COUPLES_AT_ONCE, Exposure, count_between, in_one_group
 
 
 def couple_keys(first: np.ndarray, second: np.ndarray, people: int) -> np.ndarray:
@@ -50,6 +48,9 @@ class ListedPairing:
                 sums += [np.bincount(person, weights, self.people) for weights in (None, counts, counts**2)]
         return Exposure(*sums)
 
+    def pairs_between(self, groups: np.ndarray) -> np.ndarray:
+        return count_between(self.first, self.second, self.pairs, groups)
+
 
 @dataclass(frozen=True)
 class CrossedPairing:
@@ -64,6 +65,11 @@ class CrossedPairing:
 
     def pairs_of(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         return self.references[first] * self.probes[second] + self.probes[first] * self.references[second]
+
+    def pairs_between(self, groups: np.ndarray) -> np.ndarray:
+        one_way = np.outer(np.bincount(groups, self.references), np.bincount(groups, self.probes))
+        genuine = np.bincount(groups, self.references * self.probes)
+        return one_way + one_way.T - np.diag(one_way.diagonal() + genuine)
 
     def exposure(self, groups: np.ndarray) -> Exposure:
         references, probes = self.references.astype(float), self.probes.astype(float)

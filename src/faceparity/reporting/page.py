@@ -55,7 +55,9 @@ def write_study_report(
     views, transfers = views_of(results), transfer_views(results)
     looks = palette(views)
     drawings = _view_drawings(views, looks) | _comparison_drawings(results, study)
-    drawings |= {f"tsne-{run}": (figures.tsne, *embedding, looks, seed) for run, embedding in embeddings.items()}
+    drawings |= {
+        f"tsne-{run}": (figures.tsne, *embedding, looks, seed) for run, embedding in embeddings.items() if looks
+    }
     tables = [
         *_view_tables(views, study.random_guess),
         audits.verdicts(transfers, "transfer_verdicts", "The test of each kind of error, in each transfer"),
@@ -83,7 +85,7 @@ def write_audit_report(folder: Path, result: AuditResult, files: Sequence[Path])
 
 def _view_drawings(views: Sequence[View], looks: Palette) -> Drawings:
     drawings: Drawings = {}
-    for view in views:
+    for view in views if looks else ():
         if view.recall:
             drawings[f"recall-{view.name}"] = (
                 figures.recall_by_group,

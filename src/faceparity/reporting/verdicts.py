@@ -23,6 +23,8 @@ MEASURES: dict[Kind, str] = {
     "fnmr": "The false non-match rate",
     "fmr": "The false match rate",
     "acquisition": "The rate of failures to acquire a face",
+    "refusal": "The share of enrolled people's images that are refused",
+    "stranger": "The share of strangers' images that get a name",
 }
 MOST_GROUPS_NAMED = 3
 # The pooled rate is given beside the mean where they differ by this share, and there are this many errors.
@@ -40,6 +42,8 @@ def headline(results: Sequence[AuditResult]) -> str:
     if any(unfair):
         names = dict.fromkeys(name for names in unfair for name in names)
         sentences.append(f"A disparity by {' and '.join(names)} was found{where(sum(map(bool, unfair)))}.")
+    if not results[0].attributes:
+        sentences.append(wording.NO_LABELS)
     if sentences:
         return " ".join(sentences)
     if all(found.verdict == WITHIN_TOLERANCE for result in results for found in result.attributes.values()):

@@ -9,6 +9,8 @@ from faceparity.results.studies import RunResult
 
 UNDEFINED = "n/a"
 RENDERED = "Rendered demo faces: these results show how the tool works, and say nothing about real people."
+RENDERED_MARK = "rendered demo faces"
+NO_LABELS = "There are no labels, so no groups were compared and there are no verdicts."
 OUTSIDE_RUN = "audit"
 
 

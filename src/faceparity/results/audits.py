@@ -1,11 +1,12 @@
 """The audit of one recognizer, on one set of images or pairs."""
 
-from typing import Literal, Self
+from typing import Literal
 
 from pydantic import Field
 
 from faceparity.results.base import Defined, Interval, Result
-from faceparity.results.verdicts import Judgement
+from faceparity.results.explanations import ColumnErrors, CommonThreshold, MatchesBetween, ScoreQuantiles, Share
+from faceparity.results.verdicts import Judgement, Kind
 
 
 class Scores(Result):
@@ -94,6 +95,7 @@ class VerificationRates(Result):
     fnmr_interval: Interval | None
     eer: float | None
     det: Curve | None
+    scores: ScoreQuantiles | None = None
 
 
 class Ratios(Result):
@@ -112,6 +114,7 @@ class Differentials(Result):
 
 class VerifiedAttribute(Differentials, Judgement):
     groups: dict[str, VerificationRates]
+    between: MatchesBetween | None = None
 
 
 class SearchRates(Result):
@@ -143,7 +146,8 @@ class AuditBase(Result):
     notes: list[str] = Field(default_factory=list)  # what was done with the input
     slice: dict[str, str] = Field(default_factory=dict)
     identification: Search | None = None  # where there is a gallery to search
-    slices: list[Self] = Field(default_factory=list)
+    errors: dict[Kind, Share] = Field(default_factory=dict)  # over everybody
+    errors_by_column: list[ColumnErrors] = Field(default_factory=list)
 
 
 class VerificationAudit(AuditBase):
@@ -154,6 +158,8 @@ class VerificationAudit(AuditBase):
     overall: VerificationRates
     attributes: dict[str, VerifiedAttribute]
     confounding: list[Confounding]
+    slices: list["VerificationAudit"] = Field(default_factory=list)
+    common_threshold: CommonThreshold | None = None
     pairs: str | None = None  # which images a run's pairs are
     identities: str | None = None  # whether its model was trained on these people
 
@@ -165,6 +171,7 @@ class IdentificationAudit(AuditBase):
     intersections: dict[str, Intersection]
     confounding: list[Confounding]
     subjects: Subjects
+    slices: list["IdentificationAudit"] = Field(default_factory=list)
     verification: VerificationAudit | None = None
 
 

@@ -2,9 +2,12 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from faceparity.files import Json
 from faceparity.results.audits import GroupScores, IdentificationAudit, Scores
 from faceparity.results.base import Defined, Interval, Result
+from faceparity.results.comparisons import RecognizerComparison
 
 Question = Literal["mask", "spectrum", "split", "mitigation"]
 
@@ -46,10 +49,22 @@ class Transfer(IdentificationAudit):
     change: Comparison | None  # from the run's own condition
 
 
-class Serving(Result):
+class Decisions(Result):
+    """What the served model does with some people's images. Shares are pooled, and intervals count people."""
+
+    refused: float | None = None  # of enrolled people's test images
+    refused_interval: Interval | None = None
+    refused_subjects: int = 0
+    strangers_named: float | None = None  # None where it was not measured
+    strangers_named_interval: Interval | None = None
+    strangers_named_subjects: int = 0
+
+
+class Serving(Decisions):
     calibration_error: float
     refused: float
     accepted_and_right: float
+    attributes: dict[str, dict[str, Decisions]] = Field(default_factory=dict)
 
 
 class UntestedSubjects(Result):
@@ -69,6 +84,7 @@ class RunResult(IdentificationAudit):
     serving: Serving
     exact_ages: dict[str, GroupScores]
     untested_subjects: UntestedSubjects
+    enrolled_trials: list[str] = Field(default_factory=list)  # that enrolled or trained; none without trials
 
     @property
     def condition(self) -> str:
@@ -127,6 +143,7 @@ class StudySummary(Result):
     untested_subjects: list[str]
     absent_conditions: list[str]
     comparisons: list[RunComparison]
+    recognizer_comparisons: list[RecognizerComparison] = Field(default_factory=list)
     random_guess: RandomGuess
     coverage: dict[str, float]
     census: list[CensusRow]

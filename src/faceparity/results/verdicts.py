@@ -8,12 +8,14 @@ from faceparity.results.base import Defined, Interval, Result
 Verdict = Literal["disparity", "inconclusive", "within_tolerance"]
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)  # worst first
 DISPARITY, INCONCLUSIVE, WITHIN_TOLERANCE = VERDICTS
-Kind = Literal["recall", "fnmr", "fmr", "acquisition"]
+Kind = Literal["recall", "fnmr", "fmr", "acquisition", "refusal", "stranger"]
 ERROR_NAMES: dict[Kind, str] = {
     "recall": "misses",
     "fnmr": "false non-matches",
     "fmr": "false matches",
     "acquisition": "failures to acquire",
+    "refusal": "refusals",
+    "stranger": "strangers named",
 }
 NOT_TESTED = "Not tested"  # starts each reason that names groups
 
@@ -48,6 +50,15 @@ class Adjustment(Result):
     share_interval: Interval | None = None  # None unless the gap itself is clear of zero
 
 
+class Concentration(Result):
+    """The worst group and the reference group, without the tenth of each that has the highest rates."""
+
+    subjects_with_errors: int  # in the worst group, as are the next two
+    set_aside: int
+    worst_subjects: list[str]  # the first few of those
+    means_without: tuple[float, float]
+
+
 class Finding(Result):
     """One kind of error, compared across the groups of one attribute."""
 
@@ -64,6 +75,7 @@ class Finding(Result):
     untested_groups: list[str]
     adjustments: list[Adjustment]
     groups: dict[str, GroupErrors]
+    concentration: Concentration | None = None  # for a gap that is significant before the correction
 
     @property
     def rank(self) -> tuple[int, float, bool]:
@@ -80,6 +92,8 @@ class Judgement(Result):
     fnmr_verdict: Verdict | None = None
     fmr_verdict: Verdict | None = None
     acquisition_verdict: Verdict | None = None
+    refusal_verdict: Verdict | None = None
+    stranger_verdict: Verdict | None = None
     reasons: list[str]  # why it is no pass, other than a disparity
     more_subjects_needed: int | None
     subjects_to_add: dict[str, int]

@@ -29,9 +29,9 @@ def subject_scores(outcomes: Outcomes) -> pd.DataFrame:
     return pd.DataFrame(scores)[images > 0]
 
 
-def mean_scores(seeds: Sequence[Outcomes]) -> pd.DataFrame:
-    """`subject_scores`, averaged over several trainings."""
-    return pd.concat(map(subject_scores, seeds)).groupby(level=0).mean()
+def mean_scores(by_seed: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """Several trainings' `subject_scores`, averaged."""
+    return pd.concat(by_seed).groupby(level=0).mean()
 
 
 def overall_scores(seeds: Sequence[Outcomes], scores: pd.DataFrame) -> OverallScores:

@@ -4,12 +4,14 @@ import numpy as np
 import pandas as pd
 
 from faceparity.fairness.couples import CoupleRate, Sums, clump_size, sums_within
-from faceparity.fairness.evidence import Matches, SortedScores, group_numbers, members_with_unknown
+from faceparity.fairness.evidence import Matches, Scale, SortedScores, group_numbers, members_with_unknown
 from faceparity.fairness.rates import pooled_rate
 from faceparity.results.audits import Curve, VerificationRates
+from faceparity.results.explanations import ScoreQuantiles
 from faceparity.terms import MIN_EXPECTED_ERRORS
 
 DET_POINTS = 40
+QUANTILES = [0.001, 0.01, 0.25, 0.5, 0.75, 0.99, 0.999]
 
 
 def overall_rates(matches: Matches) -> VerificationRates:
@@ -28,7 +30,7 @@ def _rates(matches: Matches, sums: Sums, members: np.ndarray) -> VerificationRat
     genuine = matches.genuine
     mated = members[genuine.trials[members] > 0]
     impostor_pairs = sums.w[members].sum() / 2
-    fmr = fnmr = eer = det = None
+    fmr = fnmr = eer = det = quantiles = None
     if matches.decided and len(mated):
         fnmr = pooled_rate(genuine.errors[mated], genuine.trials[mated])
     if matches.decided and impostor_pairs:
@@ -36,7 +38,9 @@ def _rates(matches: Matches, sums: Sums, members: np.ndarray) -> VerificationRat
     if matches.scores_among and len(mated) and impostor_pairs >= 2 * MIN_EXPECTED_ERRORS:
         is_member = np.zeros(len(genuine.trials), dtype=bool)
         is_member[members] = True
-        eer, det = trade_off(matches.scores_among(is_member))
+        scores = matches.scores_among(is_member)
+        eer, det = trade_off(scores)
+        quantiles = score_quantiles(scores, matches.known.scale) if matches.known else None
     return VerificationRates(
         subjects=int(np.count_nonzero(genuine.trials[members] + sums.w[members])),
         genuine_pairs=round(genuine.trials[members].sum()),
@@ -47,14 +51,33 @@ def _rates(matches: Matches, sums: Sums, members: np.ndarray) -> VerificationRat
         fnmr_interval=fnmr.interval() if fnmr else None,
         eer=eer,
         det=det,
+        scores=quantiles,
+    )
+
+
+def _pairs_below(scores: SortedScores) -> tuple[tuple[float, ...], tuple[float, ...]]:
+    """Places among the impostor scores, and the numbers of pairs below them. Between these, both rise evenly."""
+    _, impostor, sampled, weight = scores
+    return (0, sampled, len(impostor)), (0, sampled * weight, sampled * (weight - 1) + len(impostor))
+
+
+def score_quantiles(scores: SortedScores, scale: Scale) -> ScoreQuantiles:
+    def at(rising: np.ndarray, places: np.ndarray) -> list[float]:
+        chosen = rising[places.astype(int).clip(max=len(rising) - 1)]
+        return [float(f"{scale.in_own_units(float(score)):.6g}") for score in chosen]
+
+    shares, (places, pairs_below) = np.array(QUANTILES), _pairs_below(scores)
+    return ScoreQuantiles(
+        shares=QUANTILES,
+        genuine=at(scores.genuine, shares * len(scores.genuine)),
+        impostor=at(scores.impostor, np.interp(shares * pairs_below[-1], pairs_below, places)),
     )
 
 
 def trade_off(scores: SortedScores) -> tuple[float, Curve]:
     """The equal error rate, and a DET curve that stops where the pairs no longer support it."""
-    genuine, impostor, sampled, weight = scores
-    # Places among the sorted scores, and the numbers of pairs below them. Between these, one follows the other evenly.
-    places, pairs_below = (0, sampled, len(impostor)), (0, sampled * weight, sampled * (weight - 1) + len(impostor))
+    genuine, impostor = scores.genuine, scores.impostor
+    places, pairs_below = _pairs_below(scores)
     pairs = pairs_below[-1]
 
     def rates(thresholds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

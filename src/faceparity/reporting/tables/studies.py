@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from faceparity.reporting.findings import mitigation_outcome
 from faceparity.reporting.tables.formats import Row, Table
 from faceparity.reporting.wording import p_value, percent, signed, span
-from faceparity.results.studies import Change, RunComparison, RunResult, StudySummary
+from faceparity.results.studies import CensusRow, Change, RunComparison, RunResult, StudySummary
 
 
 def _change_cells(name: str, change: Change) -> Row:
@@ -49,11 +49,16 @@ def transfer(results: Sequence[RunResult]) -> Table:
     return Table.labelled_up_to("Trained on", "transfer", "Accuracy on each condition's test images (%)", rows)
 
 
+def _untested(result: RunResult, row: CensusRow) -> int:
+    found = result.untested_subjects
+    return found.by_group[row.attribute].get(row.group, 0) if result.attributes else len(found.id)
+
+
 def census(study: StudySummary, results: Sequence[RunResult]) -> Table:
     rows: dict[tuple[str, str], Row] = {}
     any_crowded = any(row.several_faces for row in study.census)
     for row in study.census:
-        untested = max(result.untested_subjects.by_group[row.attribute].get(row.group, 0) for result in results)
+        untested = max(_untested(result, row) for result in results)
         start = {
             "Attribute": row.attribute,
             "Group": row.group,

@@ -1,11 +1,13 @@
 """Decide which runs answer a question together: those that differ in one thing only."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import permutations
 
 import pandas as pd
 
 from faceparity.fairness.comparison import compare
+from faceparity.fairness.rivals import Tried, compare_recognizers
+from faceparity.results.comparisons import RecognizerComparison
 from faceparity.results.studies import Question, RunComparison, RunResult
 
 
@@ -19,6 +21,18 @@ def compare_runs(results: Sequence[RunResult], groups: pd.DataFrame, seed: int) 
                 RunComparison(**dict(found), kind=kind, before=before.run, after=after.run, accuracy=accuracy)
             )
     return comparisons
+
+
+def compare_recipes(results: Sequence[RunResult], tried: Mapping[str, Tried]) -> list[RecognizerComparison]:
+    """Each recipe against the first, within a condition. The paper's split is easier, so it is kept apart."""
+    alike: dict[tuple[str, bool], list[str]] = {}
+    for result in sorted(results, key=lambda result: result.is_optimistic):
+        alike.setdefault((result.condition, result.is_optimistic), []).append(result.run)
+    return [
+        compare_recognizers((first, other), tried[first], tried[other])
+        for first, *others in alike.values()
+        for other in others
+    ]
 
 
 def _question(before: RunResult, after: RunResult) -> Question | None:
