@@ -17,7 +17,7 @@ from faceparity.fairness.measures.identification import (
     parity_differences,
 )
 from faceparity.fairness.measures.operating import common_threshold
-from faceparity.fairness.measures.verification import group_rates, overall_rates
+from faceparity.fairness.measures.verification import describe_groups, overall_rates
 from faceparity.fairness.obstacles import fault_of
 from faceparity.fairness.verdicts import Rule, judge
 from faceparity.results.audits import (
@@ -217,10 +217,14 @@ def _verification(
     matches, attributes = _matches(evidence), {}
     explains = rule.explains and matches.decided
     for name, judgement in judgements.items():
-        rows = group_rates(matches, groups[name])
+        described = describe_groups(matches, groups[name])
+        rows = {label: found.rates for label, found in described.items()}
+        scores = {label: found.scores for label, found in described.items() if found.scores and rule.explains}
         summary = differentials({label: row for label, row in rows.items() if label != UNKNOWN})
         between = matches_between(matches.impostors, groups[name]) if explains else None
-        attributes[name] = VerifiedAttribute(**dict(judgement), **dict(summary), groups=rows, between=between)
+        attributes[name] = VerifiedAttribute(
+            **dict(judgement), **dict(summary), groups=rows, scores=scores, between=between
+        )
     return VerificationAudit(
         tolerance=rule.tolerance,
         fault=fault_of(evidence, overall),

@@ -95,7 +95,6 @@ class VerificationRates(Result):
     fnmr_interval: Interval | None
     eer: float | None
     det: Curve | None
-    scores: ScoreQuantiles | None = None
 
 
 class Ratios(Result):
@@ -114,6 +113,7 @@ class Differentials(Result):
 
 class VerifiedAttribute(Differentials, Judgement):
     groups: dict[str, VerificationRates]
+    scores: dict[str, ScoreQuantiles] = Field(default_factory=dict)  # by group
     between: MatchesBetween | None = None
 
 

@@ -1,5 +1,7 @@
 """Verification: false match and false non-match rates by group, at one threshold that all groups share."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 
@@ -14,19 +16,24 @@ DET_POINTS = 40
 QUANTILES = [0.001, 0.01, 0.25, 0.5, 0.75, 0.99, 0.999]
 
 
+class Described(NamedTuple):
+    rates: VerificationRates
+    scores: ScoreQuantiles | None
+
+
 def overall_rates(matches: Matches) -> VerificationRates:
     people = len(matches.genuine.trials)
     sums = sums_within(matches.impostors, np.zeros(people, dtype=int)).by_pair
-    return _rates(matches, sums, np.arange(people))
+    return _describe(matches, sums, np.arange(people)).rates
 
 
-def group_rates(matches: Matches, attribute: pd.Series) -> dict[str, VerificationRates]:
+def describe_groups(matches: Matches, attribute: pd.Series) -> dict[str, Described]:
     sums = sums_within(matches.impostors, group_numbers(attribute)).by_pair
-    rows = {label: _rates(matches, sums, members) for label, members in members_with_unknown(attribute).items()}
-    return {label: row for label, row in rows.items() if row.subjects}
+    rows = {label: _describe(matches, sums, members) for label, members in members_with_unknown(attribute).items()}
+    return {label: row for label, row in rows.items() if row.rates.subjects}
 
 
-def _rates(matches: Matches, sums: Sums, members: np.ndarray) -> VerificationRates:
+def _describe(matches: Matches, sums: Sums, members: np.ndarray) -> Described:
     genuine = matches.genuine
     mated = members[genuine.trials[members] > 0]
     impostor_pairs = sums.w[members].sum() / 2
@@ -41,7 +48,7 @@ def _rates(matches: Matches, sums: Sums, members: np.ndarray) -> VerificationRat
         scores = matches.scores_among(is_member)
         eer, det = trade_off(scores)
         quantiles = score_quantiles(scores, matches.known.scale) if matches.known else None
-    return VerificationRates(
+    rates = VerificationRates(
         subjects=int(np.count_nonzero(genuine.trials[members] + sums.w[members])),
         genuine_pairs=round(genuine.trials[members].sum()),
         impostor_pairs=round(impostor_pairs),
@@ -51,8 +58,8 @@ def _rates(matches: Matches, sums: Sums, members: np.ndarray) -> VerificationRat
         fnmr_interval=fnmr.interval() if fnmr else None,
         eer=eer,
         det=det,
-        scores=quantiles,
     )
+    return Described(rates, quantiles)
 
 
 def _pairs_below(scores: SortedScores) -> tuple[tuple[float, ...], tuple[float, ...]]:
