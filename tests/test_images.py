@@ -29,7 +29,28 @@ def test_16_bit_thermal_keeps_its_contrast(kind):
     assert decode(encoded(kelvin, kind))[0, :, 0].tolist() == [0, 51, 255]
 
 
-@pytest.mark.parametrize("kind", ["JPEG", "TIFF"])
+def warm_scene():
+    """Hundredths of a kelvin: a head of 34 °C in a room of 20."""
+    down, across = np.mgrid[-1:1:120j, -1:1:160j]
+    return (29_300 + 1400 * np.exp(-4 * (down**2 + across**2) ** 2)).astype(np.uint16)
+
+
+@pytest.mark.parametrize("stuck", [np.s_[7, 9], np.s_[60:62, 80:82], np.s_[:, 100], np.s_[0]])
+@pytest.mark.parametrize("value", [0, 65_535, np.nan])
+def test_stuck_pixels_leave_the_same_picture(stuck, value):
+    faulty = warm_scene().astype(np.float32 if np.isnan(value) else np.uint16)
+    faulty[stuck] = value
+    clean, found = (decode(encoded(pixels, "TIFF")).astype(int) for pixels in (warm_scene(), faulty))
+    assert len(np.unique(clean)) > 250 and np.abs(found - clean).max() <= 3
+
+
+@pytest.mark.parametrize("kind", ["HEIF", "AVIF", "GIF", "JPEG2000"])
+def test_phone_and_archive_formats_are_read(kind):
+    grey = decode(encoded(warm_scene(), "TIFF"))
+    assert np.abs(decode(encoded(grey, kind)).astype(int) - grey).mean() < 2
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "TIFF", "HEIF", "AVIF"])
 def test_exif_rotation_is_applied(kind):
     upright = np.zeros((40, 20, 3), dtype=np.uint8)
     upright[:20] = 255

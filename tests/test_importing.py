@@ -126,6 +126,7 @@ def test_losses_are_counted_by_group_and_a_single_trial_runs_what_it_can(study, 
     write(pictures.folder / "b/1.png", encoded(noise(8), "BMP"))
     study.set({"recipes": QUICK["recipes"] | {"later": {"model": "cnn2", "split": "trial"}}})
     study.run(*pictures.command())
+    study.set({"conditions": ["thermal-unmasked"]})
     output = study.repro(status=None)
     assert "12.5% of the thermal-unmasked images are unusable" in output
     assert "gender female 2 of 16; gender male 1 of 8" in output and "a/0.png" in output
@@ -140,15 +141,17 @@ def test_losses_are_counted_by_group_and_a_single_trial_runs_what_it_can(study, 
     assert len(packed) == 21 and packed[kept["c/7.png"]].mean() == pytest.approx(noise(23).mean(), abs=0.3)
 
 
-@pytest.mark.parametrize(
-    ("subject", "trial", "kind", "stage"), [("b", 1, "PNG", "validate"), ("a", 2, "BMP", "prepare")]
-)
-def test_one_picture_in_two_places_stops_the_run(study, pictures, subject, trial, kind, stage):
+@pytest.mark.parametrize(("subject", "trial", "kind"), [("b", 1, "PNG"), ("a", 2, "BMP")])
+def test_one_picture_in_two_places_is_lost_from_both(study, pictures, subject, trial, kind):
     write(pictures.folder / "again.png", encoded(noise(0), kind))
     pictures.rows.append(("again.png", subject, "thermal", trial))
     study.run(*pictures.command())
-    output = study.run("faceparity", stage, status=2)
-    assert "same picture" in output and "a/0.png" in output and "again.png" in output
+    output = study.run("faceparity", "prepare", status=2)
+    assert "8.0% of the" in output and "a/0.png (subject a, trial 1) = again.png" in output
+    study.set({"prepare.max_lost": 0.1})
+    study.run("faceparity", "prepare")
+    prepared = pd.read_parquet(study / "build/prepared/images.parquet")
+    assert set(prepared["path"][prepared["row"] < 0]) == {"a/0.png", "again.png"}
 
 
 def test_adding_a_subject_redoes_only_that_subject(study, pictures):

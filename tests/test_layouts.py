@@ -35,10 +35,24 @@ def test_names_of_both_sessions_are_parsed(subject, trial, position, command, fr
     assert parsed.moment != parse_frame_name(f"{subject}_{trial}_2_{position}_1501_{frame}_{stream}.png").moment
 
 
-@given(st.lists(st.text("0129x²٣", max_size=3), max_size=9).map("_".join))
-@seeded
-def test_other_names_are_not_frames(stem):
-    assert parse_frame_name(f"{stem}.png") is None or stem.count("_") in (5, 6)
+@pytest.mark.parametrize(
+    "name",
+    [
+        "1_1_1_4_450.png",  # no stream
+        "1_1_1_4_450_4.png",  # There are three streams,
+        "1_3_1_4_450_1.png",  # two trials,
+        "1_1_3_4_450_1.png",  # two sessions
+        "1_1_1_0_450_1.png",  # and positions 1 to 9.
+        "1_1_1_4_7_450_1.png",  # a command in the still session
+        "1_1_2_4_450_1.png",  # none in the spoken one
+        "copy of 1_1_1_4_450_1.png",
+        "1_1_1_4_450_1 (2).png",
+        "٣_1_1_4_450_1.png",
+        "1_1_1_4_450_1.png/notes.txt",
+    ],
+)
+def test_near_misses_are_not_frames(name):
+    assert parse_frame_name(name) is None
 
 
 @given(st.lists(st.integers(1, 50), min_size=1, max_size=18), st.integers(1, 600))

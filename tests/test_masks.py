@@ -11,7 +11,7 @@ from faceparity.faces.masks import LUMA, wear_mask
 SIZE = 160
 
 
-def masked(pixels, pose, modality="visual", seed=0):
+def masked(pixels, pose, modality="visual", seed=0, style="surgical"):
     """The crop without and with a mask, and a function from the photograph's points to the crop's pixels."""
     window = crop_window(pixels, pose.box)
     bare = cut(pixels, window, SIZE)
@@ -19,16 +19,19 @@ def masked(pixels, pose, modality="visual", seed=0):
     def place(x, y):
         return int((y - window.y0) * SIZE / window.side), int((x - window.x0) * SIZE / window.side)
 
-    return bare, wear_mask(bare, pose.within(window, SIZE), modality, "surgical", np.random.default_rng(seed)), place
+    return bare, wear_mask(bare, pose.within(window, SIZE), modality, style, np.random.default_rng(seed)), place
 
 
-def test_masks_cover_the_published_nose_and_mouth_points_and_no_pupil(shared, detector):
+@pytest.mark.parametrize("style", ["surgical", "cloth", "respirator"])
+def test_masks_cover_the_published_nose_and_mouth_points_and_no_pupil(shared, detector, style):
     fits = []
     for seed, view in pd.read_csv(shared / "london/front_points.csv").iterrows():
         pixels = decode((shared / "london" / view["path"]).read_bytes())
         pose = detector.find(pixels)[0].pose
         # On two plain backgrounds, a covered pixel comes out the same and an open one differs as they do.
-        (_, dark, place), (_, light, _) = (masked(np.full_like(pixels, shade), pose, seed=seed) for shade in (240, 255))
+        (_, dark, place), (_, light, _) = (
+            masked(np.full_like(pixels, shade), pose, seed=seed, style=style) for shade in (240, 255)
+        )
         showing = (light.astype(int) - dark).mean(axis=-1) / 15
         points = {
             name: showing[place(view[f"{name}_x"], view[f"{name}_y"])]

@@ -1,7 +1,9 @@
 """Names and defaults that several layers share."""
 
 UNKNOWN = "unknown"  # the group of subjects without a label
-NO_FACE, UNREADABLE, COPY = "no face found", "unreadable", "copy of another picture"  # why an image is lost
+# Why an image is lost
+NO_FACE, UNREADABLE, COPY = "no face found", "unreadable", "copy of another picture"
+MISFILED = "filed under two subjects or trials"
 ATTRIBUTES = ("age", "gender", "ethnicity")
 AGE_EDGES = (25, 31, 36)
 AGE_RANGE = (0, 110)

@@ -27,6 +27,11 @@ Replace = Annotated[bool, Option("--replace", help="Overwrite the dataset in dat
 NEXT = "Next: run `dvc repro`."
 
 
+class Modality(StrEnum):
+    visual = "visual"
+    thermal = "thermal"
+
+
 class Published(StrEnum):
     sftl54 = "sftl54"
     speakingfaces = "speakingfaces"
@@ -73,23 +78,47 @@ def demo(
 )
 def import_(
     source: Annotated[Path, Argument(help="A dataset's folder or zip, or a manifest.")],
-    subjects: Annotated[Path, Option(help="Labels: CSV, TSV or xlsx, with a row for each subject.")],
+    subjects: Annotated[
+        Path | None, Option(help="Labels: CSV, TSV or xlsx, with a row for each subject. Verdicts need them.")
+    ] = None,
     models: Models = None,
     detector: Detector = None,
+    pattern: Annotated[
+        str | None, Option(help="Where a path names what, as in '{trial}_{pose}/{subject}_*.jpg'. [default: guess]")
+    ] = None,
+    modality: Annotated[Modality | None, Option(help="What the images are. [default: as their paths say]")] = None,
+    enrol_trial: Annotated[
+        str | None, Option(help="The trial to enrol or train on. [default: each subject's first]")
+    ] = None,
     size: Size = None,
     only: Only = None,
     frames: Frames = None,
     crop: Annotated[bool | None, Option(help="Whether the images need cropping. [default: look at them]")] = None,
     attributes: Attributes = None,
+    add: Annotated[bool, Option("--add", help="Add these people or images to the dataset in data/.")] = False,
     replace: Replace = False,
 ) -> None:
     """Bring a dataset into data/, and track it with DVC."""
     from faceparity.study.folder import Study
     from faceparity.study.ingest.importing import ImportOptions, import_dataset
 
-    source, subjects = source.absolute(), subjects.absolute()
-    options = ImportOptions(size, only, frames, crop, attributes or (), replace, models or (), detector, Path.cwd())
-    say([*import_dataset(Study.here(), source, subjects, options), NEXT])
+    source, labels = source.absolute(), subjects and subjects.absolute()
+    options = ImportOptions(
+        size=size,
+        only=only,
+        frames=frames,
+        crop=crop,
+        attributes=attributes or (),
+        replace=replace,
+        models=models or (),
+        detector=detector,
+        caller=Path.cwd(),
+        pattern=pattern,
+        modality=modality and modality.value,
+        enrol_trial=enrol_trial,
+        add=add,
+    )
+    say([*import_dataset(Study.here(), source, labels, options), NEXT])
 
 
 @app.command(epilog="Example: faceparity fetch speakingfaces --only 1-20 --frames 90")
@@ -105,7 +134,7 @@ def fetch(
     replace: Replace = False,
     yes: Annotated[bool, Option("--yes", help="Download without asking.")] = False,
 ) -> None:
-    """Download SF-TL54 or a SpeakingFaces sample, and import it."""
+    """Download SF-TL54 or a SpeakingFaces sample, and import it. A Hugging Face token in HF_TOKEN is used."""
     from faceparity.study.folder import Study
     from faceparity.study.ingest import fetching
     from faceparity.study.ingest.importing import ImportOptions
@@ -119,6 +148,23 @@ def fetch(
     options = ImportOptions(size, only, frames, True, attributes or (), replace, models or (), detector, Path.cwd())
     download = fetching.fetch_sf_tl54 if dataset is Published.sftl54 else fetching.fetch_speaking_faces
     say([*download(Study.here(), labels, options, confirm), NEXT])
+
+
+@app.command(epilog="Example: faceparity forget 017")
+def forget(
+    subjects: Annotated[list[str], Argument(help="The IDs of the people who withdraw.")],
+    yes: Annotated[bool, Option("--yes", help="Delete without asking.")] = False,
+) -> None:
+    """Erase people from the study, and from all that was made with them."""
+    from faceparity.study.folder import Study
+    from faceparity.study.forgetting.forget import forget
+
+    def confirm(plan: list[str]) -> None:
+        say(plan)
+        if not yes:
+            typer.confirm("Delete them? (--yes skips this question)", abort=True)
+
+    say(forget(Study.here(any_format=True), subjects, confirm))
 
 
 @app.command(epilog="Example: git commit --all --message 'Before the upgrade' && faceparity upgrade")

@@ -2,31 +2,19 @@
 
 import pandas as pd
 
-from faceparity.errors import listing
-
 
 def _repeated(images: pd.DataFrame) -> pd.DataFrame:
     return images[(images["digest"] != "") & images["digest"].duplicated(keep=False)]
 
 
-def clashes(images: pd.DataFrame) -> pd.DataFrame:
-    """Rows whose picture is also filed under another subject or trial. Only the user knows which row is right."""
+def misfiled(images: pd.DataFrame) -> pd.Series:
+    """For each row whose picture is also under another subject or trial, where. Only the user knows which is right."""
     repeated = _repeated(images)
-    places = repeated.drop_duplicates(["digest", "subject", "trial"])["digest"]
-    return repeated[repeated["digest"].isin(places[places.duplicated()])]
-
-
-def describe_clashes(images: pd.DataFrame) -> str | None:
-    found = [
-        " = ".join(f"{row.path} (subject {row.subject}, trial {row.trial or '-'})" for row in rows.head(3).itertuples())
-        for _, rows in clashes(images).groupby("digest", sort=False)
-    ]
-    if not found:
-        return None
-    return (
-        f"The same picture is under two subjects, or in two trials and so on both sides of a split: "
-        f"{listing(found, 5, '; ')}. Delete the wrong rows from data/manifest.csv."
-    )
+    places = repeated.drop_duplicates(["digest", "subject", "trial"])
+    places = places[places["digest"].duplicated(keep=False)].groupby("digest").head(3)
+    trials = (", trial " + places["trial"]).mask(places["trial"] == "", "")
+    named = places["path"] + " (subject " + places["subject"] + trials + ")"
+    return repeated["digest"].map(named.groupby(places["digest"]).agg(" = ".join)).dropna()
 
 
 def copies(images: pd.DataFrame) -> pd.Series:

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal, get_args
 
-import numpy as np
 import pandas as pd
 
 from faceparity.errors import InputError
+from faceparity.faces.images import as_text
 from faceparity.tables.reading import column_name, numbers, read_table, reject_cells, require
 from faceparity.tables.subjects import respell, subject_key
 
@@ -43,6 +43,7 @@ def complete(rows: pd.DataFrame, labelled: Iterable[str] = ()) -> pd.DataFrame:
     """Fill in the columns that a layout does not give. `labelled` has the IDs in the labels file."""
     rows = rows.assign(**{name: value for name, value in DEFAULTS.items() if name not in rows})
     rows = rows[[*COLUMNS, *(name for name in rows if name not in COLUMNS)]]
+    rows["mask"] = rows["mask"].replace("", DEFAULTS["mask"])
     rows["subject"] = respell(rows["subject"], labelled)
     if (rows["frame"] == "").any():
         rows["frame"] = rows["frame"].mask(rows["frame"] == "", _frames_by_name(rows))
@@ -58,25 +59,35 @@ def _frames_by_name(rows: pd.DataFrame) -> pd.Series:
     return frames.mask(repeat > 0, frames + "~" + repeat.astype("str"))
 
 
-def read_manifest(path: Path, labelled: Iterable[str] = ()) -> pd.DataFrame:
+def read_manifest(path: Path, labelled: Iterable[str] = (), usual_modality: str = "visual") -> pd.DataFrame:
     """Read a user's manifest, or the one that `import` wrote."""
     table, source = read_table(path, ["path", "subject"]), str(path)
     require(table, ["path", "subject"], source)
     for name in ("path", "subject"):
         reject_cells(table[name], table[name] == "", source, "cannot be empty")
     table["path"] = table["path"].str.replace("\\", "/")
-    for name, words in (("modality", MODALITIES), ("mask", MASKS | MASK_ANSWERS)):
+    table = with_known_words(table.assign(modality=table.get("modality", "")), source, usual_modality)
+    table["box"] = _points(_box_cells(table, source), (4,), source)
+    if "landmarks" in table:
+        table["landmarks"] = _points(table["landmarks"], (6, 8), source)
+    corners = [name for name in table if _box_name(name) in BOX_NAMES and (table["box"] != "").any()]
+    return complete(table.drop(columns=corners), labelled)
+
+
+def with_known_words(table: pd.DataFrame, source: str, usual_modality: str) -> pd.DataFrame:
+    """Give each modality, mask, trial and pose one spelling."""
+    table = table.copy()
+    for name, words, usual in (("modality", MODALITIES, usual_modality), ("mask", MASKS | MASK_ANSWERS, "unmasked")):
         if name in table:
-            known = {cell: words.get(column_name(cell) or DEFAULTS[name]) for cell in table[name].unique()}
+            known = {
+                cell: words.get(column_name(cell)) if column_name(cell) else usual for cell in table[name].unique()
+            }
             rule = f"must be {' or '.join(dict.fromkeys(words.values()))}"
             reject_cells(table[name], table[name].map(known).isna(), source, rule)
             table[name] = table[name].map(known)
     for name in {"trial", "pose"} & set(table):
         table[name] = table[name].map({cell: subject_key(cell) for cell in table[name].unique()})
-    table["box"] = _points(_box_cells(table, source), (4,), source)
-    if "landmarks" in table:
-        table["landmarks"] = _points(table["landmarks"], (6, 8), source)
-    return complete(table.drop(columns=[name for name in table if _box_name(name) in BOX_NAMES]), labelled)
+    return table
 
 
 def _box_name(column: str) -> str:
@@ -107,11 +118,3 @@ def _points(cells: pd.Series, lengths: tuple[int, ...], source: str) -> pd.Serie
     bad = (spaced != "") & ~spaced.str.fullmatch(f"(?:{shapes})")
     reject_cells(cells, bad, source, f"must be {' or '.join(map(str, lengths))} numbers")
     return spaced
-
-
-def as_text(points: np.ndarray) -> str:
-    return " ".join(f"{value:.1f}" for value in np.ravel(points))
-
-
-def as_points(text: str) -> np.ndarray:
-    return np.array(text.split(), dtype=float).reshape(-1, 2)

@@ -1,5 +1,6 @@
 """List and read the files of a dataset, whether they lie in folders or in zip archives."""
 
+import io
 import os
 import zipfile
 import zlib
@@ -21,7 +22,7 @@ def is_litter(name: str) -> bool:
     return any(part in name for part in LITTER) or "/." in f"/{name}".replace("/./", "/")
 
 
-def open_archive(file: Path | IO[bytes], name: str) -> zipfile.ZipFile:
+def open_archive(file: Path | IO[bytes] | io.RawIOBase, name: str) -> zipfile.ZipFile:
     """Open a zip, refusing one that expands absurdly or whose paths leave its folder."""
     archive = zipfile.ZipFile(file)
     members = archive.infolist()

@@ -3,33 +3,27 @@
 DVC checks every file on every run, so 80 archives cost it milliseconds where 170,000 images would cost a minute.
 """
 
-import zipfile
-from collections.abc import Callable
-from pathlib import Path, PurePosixPath
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 
 import pandas as pd
 
+from faceparity.datasets.originals import Original, Reader, archive_path, member_name, write_archive
 from faceparity.errors import InputError
-from faceparity.files import digest, slug
+from faceparity.files import digest, replacing
 from faceparity.tables.writing import write_csv
 
-MANIFEST, SUBJECTS, DESCRIPTION, IMAGES = "manifest.csv", "subjects.csv", "dataset.json", "images"
+MANIFEST, SUBJECTS, DESCRIPTION = "manifest.csv", "subjects.csv", "dataset.json"
 
 
-def archive_path(folder: Path, subject: str) -> Path:
-    return folder / IMAGES / f"{slug(subject)}.zip"
+def store_subject(
+    folder: Path, images: pd.DataFrame, read: Callable[[str], bytes], kept: Sequence[Original] = ()
+) -> pd.DataFrame:
+    """Archive one subject's files after those `kept`, and return their rows with a digest, if readable."""
+    digests, reader = [], Reader()
 
-
-def member_name(path: str, content_digest: str) -> str:
-    return f"{content_digest[:12]}-{PurePosixPath(path).name}"
-
-
-def store_subject(folder: Path, images: pd.DataFrame, read: Callable[[str], bytes]) -> pd.DataFrame:
-    """Archive one subject's files, and return their rows with a digest. A file that cannot be read has none."""
-    path = archive_path(folder, images["subject"].iloc[0])
-    path.parent.mkdir(parents=True, exist_ok=True)
-    digests, stored = [], set()
-    with zipfile.ZipFile(path, "w") as archive:
+    def files() -> Iterator[tuple[str, bytes]]:
+        yield from ((original.member, reader.content(original)) for original in kept)
         for name in images["path"]:
             try:
                 content = read(name)
@@ -37,11 +31,10 @@ def store_subject(folder: Path, images: pd.DataFrame, read: Callable[[str], byte
                 digests.append("")
                 continue
             digests.append(digest(content))
-            member = member_name(name, digests[-1])
-            if member not in stored:
-                # A bare ZipInfo has a fixed date, so the same files always give the same archive.
-                archive.writestr(zipfile.ZipInfo(member), content)
-                stored.add(member)
+            yield member_name(name, digests[-1]), content
+
+    with replacing(archive_path(folder, images["subject"].iloc[0])) as draft:
+        write_archive(draft, files())
     return images.assign(digest=digests)
 
 

@@ -41,6 +41,8 @@ class Face(NamedTuple):
 
 
 class Detector(Protocol):
+    reads_thermal: bool  # whether it finds enough thermal faces to be worth its time
+
     def find(self, pixels: np.ndarray) -> list[Face]:
         """The faces in an RGB image, with the one that the picture is of first."""
 

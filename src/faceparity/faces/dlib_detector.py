@@ -38,6 +38,8 @@ def _model(kind: type, name: str) -> Any:
 class DlibDetector:
     """A fast detector takes frontal faces, and a slow one profiles and masks."""
 
+    reads_thermal = False
+
     def find(self, pixels: np.ndarray) -> list[Face]:
         fast = _fast_faces(pixels, FAST_SIDES[0])
         is_upright = fast and abs(fast[0].pose.roll) < MAX_FAST_ROLL

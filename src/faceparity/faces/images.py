@@ -8,14 +8,18 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 from PIL import Image, ImageOps
+from pillow_heif import register_heif_opener
 
 from faceparity.errors import InputError
 
-SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".pgm", ".ppm", ".webp")
-FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "PPM", "WEBP")
+SUFFIXES: tuple[str, ...] = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".pgm", ".ppm", ".webp", ".gif")
+SUFFIXES += (".heic", ".heif", ".avif", ".jp2", ".j2k", ".jpx")
+FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "PPM", "WEBP", "GIF", "AVIF", "HEIF", "JPEG2000")
 MAX_PIXELS = 80_000_000
 MAX_IMAGE_BYTES = 256 * 2**20
 CROP_MARGIN = 1.3
+
+register_heif_opener(thumbnails=False)
 
 
 class Box(NamedTuple):
@@ -51,6 +55,14 @@ class Box(NamedTuple):
         return sized and 0 <= x <= width and 0 <= y <= height
 
 
+def as_text(points: np.ndarray) -> str:
+    return " ".join(f"{value:.1f}" for value in np.ravel(points))
+
+
+def as_points(text: str) -> np.ndarray:
+    return np.array(text.split(), dtype=float).reshape(-1, 2)
+
+
 def decode(content: bytes) -> np.ndarray:
     """Upright uint8 RGB pixels. Deeper images, such as 16-bit thermal, are stretched over their own range."""
     if not content:
@@ -64,18 +76,30 @@ def decode(content: bytes) -> np.ndarray:
     except Image.DecompressionBombError:
         raise InputError(f"it has more than the limit of {MAX_PIXELS:,} pixels") from None
     except Image.UnidentifiedImageError:
-        raise InputError("it is not a PNG, JPEG, TIFF, BMP, PGM or WebP image") from None
+        raise InputError("it is not a PNG, JPEG, TIFF, BMP, PGM, WebP, GIF, HEIC, AVIF or JPEG 2000 image") from None
     except Exception as error:  # Pillow's decoders raise many types on damaged bytes.
         raise InputError(f"it is damaged ({error})") from None
 
 
 def _rgb(image: Image.Image) -> np.ndarray:
     if image.mode.startswith(("I", "F")):
-        deep = np.nan_to_num(np.asarray(image, dtype=np.float32))
-        return cv2.cvtColor(cv2.normalize(deep, None, 0, 255, cv2.NORM_MINMAX, cv2.CV_8U), cv2.COLOR_GRAY2RGB)
+        return cv2.cvtColor(_stretched(np.array(image, dtype=np.float32)), cv2.COLOR_GRAY2RGB)
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "black"), image.convert("RGBA"))
     return np.asarray(image.convert("RGB"))
+
+
+def _stretched(deep: np.ndarray) -> np.ndarray:
+    """Spread the scene over 0 to 255. A median tells its range, which stuck pixels or rows lie far outside."""
+    is_finite = np.isfinite(deep)
+    deep[~is_finite] = deep[is_finite].min() if is_finite.any() else 0
+    smooth = cv2.medianBlur(deep, 5)
+    inner = smooth[2:-2, 2:-2]
+    scene = inner if inner.size and np.ptp(inner) else deep
+    low, span = scene.min(), np.ptp(scene) or 1
+    is_stuck = ~is_finite | (deep < low - span / 2) | (deep > low + 1.5 * span)
+    levels = (np.where(is_stuck, smooth, deep) - low) * (255 / span)
+    return np.clip(np.rint(levels), 0, 255).astype(np.uint8)
 
 
 def resize(pixels: np.ndarray, width: int, height: int) -> np.ndarray:

@@ -23,6 +23,8 @@ LEAST_MISSED_ROLL, MOST_YAW_FOR_ROLL = 0.15, 0.5
 
 
 class YuNet:
+    reads_thermal = True
+
     def __init__(self, path: Path) -> None:
         cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
         try:

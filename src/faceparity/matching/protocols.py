@@ -12,12 +12,14 @@ class Enrolment(NamedTuple):
     by_trial: bool
 
 
-def choose_enrolment(images: pd.DataFrame, usable: pd.Series) -> Enrolment:
-    """Enrol each subject's first trial or, where most have no second trial, their first `usable` frame.
+def choose_enrolment(images: pd.DataFrame, usable: pd.Series, trial: str | None = None) -> Enrolment:
+    """Enrol `trial`, or each subject's first or, where most have no second trial, their first `usable` frame.
 
     `images` has subject, trial and frame. A frame that enrols does so in every condition, so that no probe is a
     masked copy or a thermal twin of a gallery image.
     """
+    if trial is not None:
+        return Enrolment(images["trial"].isin([trial, ""]), by_trial=True)
     candidates = images[usable]
     with_trial = candidates[candidates["trial"] != ""]
     recorded_twice = (with_trial.groupby("subject")["trial"].nunique() > 1).sum()

@@ -1,17 +1,15 @@
 """Crop the subjects who are new or changed, and find the others' crops from the last time."""
 
 import json
-import zipfile
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from faceparity.datasets import store
 from faceparity.datasets.manifest import COLUMNS
+from faceparity.datasets.originals import Archives
 from faceparity.datasets.prepared.cropping import CropSettings, Shard, crop_subjects
 from faceparity.datasets.prepared.previous import remembered_rows
-from faceparity.errors import InputError
 from faceparity.files import digest, key_of
 from faceparity.progress import track
 from faceparity.study import methods
@@ -29,14 +27,17 @@ def gather_crops(study: Study, manifest: pd.DataFrame, settings: CropSettings) -
     """A row for each image, with the `source` file and `row` that hold its crop, and how many subjects were new."""
     previous, records = remembered_rows(study.previous_crops), manifest[[*COLUMNS, "digest"]].to_dict("records")
     known, places = set(previous["shard"]), manifest.groupby("subject").indices
-    order, new = [], []
+    order, new, archives = [], [], Archives(study.data)
     for subject in in_order(manifest["subject"]):
-        images, archive = [records[place] for place in places[subject]], store.archive_path(study.data, subject)
-        content = key_of(methods.PREPARE, _checksums(study, archive, subject), digest(json.dumps(images).encode()))
+        images = [records[place] for place in places[subject]]
+        originals = archives.locate(subject, [(image["path"], image["digest"]) for image in images])
+        checksums = [original.checksum for original in originals]
+        content = key_of(methods.PREPARE, digest(json.dumps([images, checksums]).encode()))
         order.append(key_of(content, settings.key))
         if order[-1] not in known:
             detections = study.cache / "faces" / f"{key_of(content, settings.detector.key)}.json"
-            new.append(Shard(archive, images, detections, shards_folder(study) / order[-1]))
+            located = [image | {"original": original} for image, original in zip(images, originals, strict=True)]
+            new.append(Shard(located, detections, shards_folder(study) / order[-1]))
 
     waiting = [shard for shard in new if not shard.target.exists()]
     jobs = [(chunk, settings) for chunk in in_chunks(waiting, lambda shard: len(shard.images))]
@@ -49,14 +50,3 @@ def gather_crops(study: Study, manifest: pd.DataFrame, settings: CropSettings) -
     images = pd.concat(tables, ignore_index=True)
     rank = pd.Index(order).get_indexer(images["shard"])
     return images.iloc[np.lexsort((images["place"], rank))].reset_index(drop=True), len(waiting)
-
-
-def _checksums(study: Study, archive: Path, subject: str) -> list[int]:
-    try:
-        with zipfile.ZipFile(archive) as files:
-            return [member.CRC for member in files.infolist()]
-    except (FileNotFoundError, zipfile.BadZipFile):
-        raise InputError(
-            f"Subject {subject}'s images ({archive.relative_to(study.root)}) are missing or damaged. "
-            "Run `dvc pull`, or import again with --replace."
-        ) from None

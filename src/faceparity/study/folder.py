@@ -1,6 +1,7 @@
 """Where a study keeps things."""
 
 import os
+import shlex
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -36,6 +37,9 @@ class Study:
         study = cls(root, origin if root.is_relative_to(origin / ".dvc") else root)
         if study.replaced_data.exists() and not study.data.exists():  # An import was killed between its two renames.
             study.replaced_data.rename(study.data)
+        if not any_format and study.withdrawal_note.exists():
+            asked = shlex.join(read_record(study.withdrawal_note)["asked"])
+            raise InputError(f"Somebody is only partly erased. Run `faceparity forget {asked}` to finish.")
         if not any_format and study.needs_upgrade:
             raise InputError("This study is from an earlier release. Run `faceparity upgrade`: nothing is retrained.")
         return study
@@ -51,6 +55,11 @@ class Study:
     def upgrade_note(self) -> Path:
         """It is there while an upgrade is under way."""
         return self.root / ".cache" / "upgrade.json"
+
+    @property
+    def withdrawal_note(self) -> Path:
+        """It is there while `forget` is under way."""
+        return self.root / ".cache" / "withdrawal.json"
 
     @cached_property
     def params(self) -> Params:
@@ -138,7 +147,7 @@ class Study:
     @property
     def image_columns(self) -> list[str]:
         """What the manifest says of each image that could account for errors: its pose, and the user's own columns."""
-        return ["pose", *(name for name in self.manifest if name not in (*COLUMNS, "digest"))]
+        return ["pose", *(name for name in self.manifest if name not in (*COLUMNS, "digest", *self.labels))]
 
     def image_cells(self, rows: pd.DataFrame) -> pd.DataFrame:
         """The `image_columns` of rows that have a subject and a path, with the rows' own index."""
@@ -155,7 +164,11 @@ class Study:
         if not (attributes or wanted.attributes):
             return pd.DataFrame(index=pd.Index(subjects, name="subject"))
         age_range = self.params.validation.age_range
-        return group_subjects(self.labels, subjects, attributes or wanted.attributes, wanted.age_edges, age_range)
+        # A labelled group that has no images must still be seen, or the study could pass without it.
+        absent = self.dataset().get("absent_labels", {})
+        unimaged = [pd.DataFrame({"subject": "", name: absent[name]}) for name in absent if name in self.labels]
+        labels = pd.concat([self.labels, *unimaged]).fillna("")
+        return group_subjects(labels, subjects, attributes or wanted.attributes, wanted.age_edges, age_range)
 
     @cached_property
     def images(self) -> pd.DataFrame:

@@ -12,6 +12,7 @@ from faceparity.datasets.manifest import Condition
 from faceparity.errors import InputError, suggestion
 from faceparity.files import Json, replacing
 from faceparity.study.recipes import KIND_TAGS, NAME_PATTERN, Recipe, Section
+from faceparity.tables.subjects import subject_key
 from faceparity.terms import AGE_EDGES, AGE_RANGE, ATTRIBUTES, TARGET_FMR, TARGET_FPIR, TOLERANCE
 
 Fraction = Annotated[float, Field(gt=0, lt=1)]
@@ -55,7 +56,12 @@ class Preparation(Section):
     noise: Annotated[float, Field(ge=0, le=255)] = 0
     mask_style: Literal["surgical", "cloth", "respirator"] = "surgical"
     max_lost: Share = 0.05
-    enrol_trial: str | int | None = None  # by default each subject's first
+    enrol_trial: str | None = None  # by default each subject's first
+
+    @field_validator("enrol_trial", mode="before")
+    @classmethod
+    def spelt_as_in_the_manifest(cls, trial: object) -> object:
+        return subject_key(str(trial)) if isinstance(trial, str | int) else trial
 
 
 class Evaluation(Section):

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 MAX_IMAGES, MAX_REQUEST_BYTES = 256, 64 * 2**20
 REQUIREMENTS = (
     *("mlflow", "numpy", "pandas", "scipy", "pydantic", "pyyaml", "safetensors"),
-    *("pillow", "opencv-python-headless", "dlib-bin", "face-recognition-models"),
+    *("pillow", "pillow-heif", "opencv-python-headless", "dlib-bin", "face-recognition-models"),
 )
 RUNTIMES = {
     "strong": ("torch", "timm", "torchvision"),

@@ -11,11 +11,11 @@ import pandas as pd
 from PIL import Image
 
 from faceparity.datasets.demo.rendering import Person, Sitting, render
-from faceparity.datasets.manifest import as_text, complete
+from faceparity.datasets.manifest import complete
 from faceparity.datasets.store import store_subject
 from faceparity.errors import InputError, suggestion
 from faceparity.faces.head import EYE_HEIGHT, EYE_SETBACK, Pose
-from faceparity.faces.images import Box, resize
+from faceparity.faces.images import Box, as_text, resize
 from faceparity.faces.masks import wear_mask
 from faceparity.tables.labels import as_groups, attribute_names
 from faceparity.terms import AGE_EDGES

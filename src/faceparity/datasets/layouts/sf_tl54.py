@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from faceparity.datasets.layouts.speaking_faces import speaking_faces
-from faceparity.datasets.manifest import as_text
 from faceparity.datasets.sources import Source
 from faceparity.errors import InputError
+from faceparity.faces.images import as_text
 
 
 def sf_tl54(frames: pd.DataFrame, annotations: list[str], source: Source) -> pd.DataFrame:

@@ -1,6 +1,5 @@
 """Turn one subject's files into square crops in every condition, with a reason for each image that is lost."""
 
-import zipfile
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -9,16 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from faceparity.datasets.manifest import as_points, as_text
-from faceparity.datasets.sources import read_member
-from faceparity.datasets.store import member_name
+from faceparity.datasets.originals import Reader
 from faceparity.errors import InputError
 from faceparity.faces.alignment import FACE_IN_CROP
-from faceparity.faces.detection import Face, find_in_crop
+from faceparity.faces.detection import Face
 from faceparity.faces.detectors import DetectorChoice
 from faceparity.faces.dlib_detector import face_in
+from faceparity.faces.finding import find_faces
 from faceparity.faces.head import Pose
-from faceparity.faces.images import Box, crop_window, cut, decode
+from faceparity.faces.images import Box, as_points, as_text, crop_window, cut
 from faceparity.faces.masks import wear_mask
 from faceparity.files import Json, digest, key_of, read_record, replacing, write_record
 from faceparity.terms import NO_FACE, UNREADABLE
@@ -80,8 +78,7 @@ class LostError(Exception):
 class Shard:
     """One subject's images, and the folder for their raw crops, `<condition>.u8`."""
 
-    archive: Path
-    images: list[Json]
+    images: list[Json]  # the manifest's rows, each with its `original`
     detections: Path  # They cost most of the time, and outlast a change of size or seed.
     target: Path
 
@@ -101,8 +98,8 @@ def _crop_subject(shard: Shard, settings: CropSettings) -> None:
     frames: dict[str, list[Json]] = {}
     for image in sorted(shard.images, key=lambda image: image["modality"], reverse=True):
         frames.setdefault(image["frame"], []).append(image)
-    rows, known = [], len(detections)
-    with replacing(shard.target) as draft, zipfile.ZipFile(shard.archive) as files, ExitStack() as stack:
+    rows, known, files = [], len(detections), Reader()
+    with replacing(shard.target) as draft, ExitStack() as stack:
         draft.mkdir()
         outputs = {name: stack.enter_context((draft / f"{name}.u8").open("wb")) for name in settings.conditions}
         for frame in frames.values():
@@ -117,7 +114,7 @@ def _crop_subject(shard: Shard, settings: CropSettings) -> None:
 
 
 def _crop_frame(
-    images: list[Json], files: zipfile.ZipFile, settings: CropSettings, detections: Json
+    images: list[Json], files: Reader, settings: CropSettings, detections: Json
 ) -> Iterator[tuple[Json, np.ndarray | None]]:
     """Crop the images of one moment. Visual ones come first, as thermal ones borrow their faces."""
     aligned: dict[tuple[str, tuple[int, ...]], Located | None] = {}
@@ -130,14 +127,12 @@ def _crop_frame(
         try:
             pixels = _read(image, files)
             row |= {"digest": digest(pixels.tobytes()), "aspect": pixels.shape[1] / pixels.shape[0]}
-            found = _given_face(image, pixels)
+            partner = aligned.get((image["mask"], pixels.shape)) if modality == "thermal" else None
+            found = _given_face(image, pixels) or partner or _detect(image, pixels, settings, detections)
             if modality == "visual":
-                found = aligned[image["mask"], pixels.shape] = found or _detect(image, pixels, settings, detections)
-            else:
-                found = found or aligned.get((image["mask"], pixels.shape))
+                aligned[image["mask"], pixels.shape] = found
             if settings.crop and found is None:
-                detail = "" if modality == "visual" else "it has no box, and no visual frame of its size with a face"
-                raise LostError(NO_FACE, detail)
+                raise LostError(NO_FACE, "")
             window = crop_window(pixels, found.box if found and settings.crop else None)
             crop = cut(pixels, window, settings.size)
             row |= _face_cells(found, window, settings.size)
@@ -156,15 +151,11 @@ def _face_cells(found: Located | None, window: Box, size: int) -> Json:
     return {"head": head, "box": as_text(np.array(found.box)), "face": found.face.numbers(), "faces": found.faces}
 
 
-def read_original(files: zipfile.ZipFile, path: str, file_digest: str) -> np.ndarray:
-    return decode(read_member(files, member_name(path, file_digest)))
-
-
-def _read(image: Json, files: zipfile.ZipFile) -> np.ndarray:
+def _read(image: Json, files: Reader) -> np.ndarray:
     if not image["digest"]:
         raise LostError(UNREADABLE, "at import the file was missing, locked or past the size limit")
     try:
-        return read_original(files, image["path"], image["digest"])
+        return files.pixels(image["original"])
     except InputError as error:
         raise LostError(UNREADABLE, str(error)) from None
 
@@ -191,8 +182,7 @@ def _detect(image: Json, pixels: np.ndarray, settings: CropSettings, detections:
         return None
     name = f"{image['digest']}/{settings.crop}"
     if name not in detections:
-        detector = settings.detector.load()
-        faces = detector.find(pixels) if settings.crop else find_in_crop(detector, pixels)
+        faces = find_faces(settings.detector.load(), pixels, image["modality"], settings.crop)
         detections[name] = [face.numbers() for face in faces]
     if not detections[name]:
         return None

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from faceparity.errors import InputError, suggestion
 from faceparity.files import digest
-from faceparity.tables.subjects import natural
+from faceparity.tables.subjects import in_order, natural, subject_key
 
 TRAIN, SPARE, TEST = "train", "spare", "test"
 MIN_TRIAL_IMAGES = 5
@@ -19,11 +20,20 @@ class Image(NamedTuple):
     trial: str
 
 
-def assign_splits(images: pd.DataFrame, seed: int, train_fraction: float) -> pd.DataFrame:
+def check_trial(trial: str, trials: pd.Series, setting: str) -> None:
+    known = in_order(trials[trials != ""])
+    if subject_key(trial) not in known:
+        advice = suggestion(trial, known) if known else "Take trials from the paths with import's --pattern."
+        raise InputError(f"{setting} is {trial}, and no image has that trial. {advice}")
+
+
+def assign_splits(
+    images: pd.DataFrame, seed: int, train_fraction: float, enrol_trial: str | None = None
+) -> pd.DataFrame:
     """Add the columns `paper_split` and `trial_split` to a table with subject, condition, frame and trial.
 
     The paper's split trains on a share of each subject's images. The trial split trains on as many from the
-    subject's first trial, keeps the rest of that trial as spare, and tests on the other trials.
+    subject's first trial, or `enrol_trial`, keeps the rest of that trial as spare, and tests on the other trials.
     """
     records = [Image(*row) for row in zip(*(images[name].tolist() for name in Image._fields), strict=True)]
     paper_split, trial_split = np.full((2, len(images)), TEST, dtype=object)
@@ -33,7 +43,7 @@ def assign_splits(images: pd.DataFrame, seed: int, train_fraction: float) -> pd.
         quotas = {condition: max(1, int(count * train_fraction + 1e-9)) for condition, count in counts.items()}
         paper = _draw(theirs, quotas, f"{seed}/{subject}")
 
-        first_trial = min((image.trial for image in theirs if image.trial), key=natural, default="")
+        first_trial = enrol_trial or min((image.trial for image in theirs if image.trial), key=natural, default="")
         # An image without a trial could be from the first, so it is never a test image.
         enrolling = {image.frame for image in theirs if image.trial in ("", first_trial)}
         quotas = {condition: max(quota, MIN_TRIAL_IMAGES) for condition, quota in quotas.items()}

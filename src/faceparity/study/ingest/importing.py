@@ -8,22 +8,25 @@ from pathlib import Path
 import pandas as pd
 
 from faceparity.datasets import store
-from faceparity.datasets.framing import holds_whole_frames
-from faceparity.datasets.layouts.listing import PUBLISHED, SPEAKING_FACES, THERMAL_MASK, Listing, list_dataset
+from faceparity.datasets.layouts.listing import PUBLISHED, THERMAL_MASK, Listing, list_dataset
 from faceparity.datasets.manifest import CONDITIONS, conditions_of
-from faceparity.datasets.sampling import PAPER_FRAMES, sample_frames, take_subjects
+from faceparity.datasets.originals import archive_path, originals_in
+from faceparity.datasets.prepared.splits import check_trial
+from faceparity.datasets.probing import holds_whole_frames
 from faceparity.errors import InputError, listing
-from faceparity.files import write_record
+from faceparity.files import Json, write_record
 from faceparity.progress import track
 from faceparity.study.folder import Study
+from faceparity.study.ingest import adding
+from faceparity.study.ingest.choosing import possible_conditions, select_images, with_modality
+from faceparity.study.ingest.labels import GivenLabels, personal_columns
 from faceparity.study.ingest.models import ModelChoices
 from faceparity.study.ingest.replacing import check_replaceable, new_dataset
-from faceparity.tables.labels import attribute_names, conflicts, read_labels, rows_of, unlabelled
 from faceparity.tables.subjects import in_order
-from faceparity.terms import ATTRIBUTES
 
 PAPER_SIZE = 256
 PREVIEW_SIZE = 96  # Pretrained models read the original files, so their crops are only to look at.
+NO_LABELS = "There are no labels, so the study will give accuracy and no verdicts."
 
 
 @dataclass(frozen=True)
@@ -37,95 +40,145 @@ class ImportOptions:
     models: Sequence[str] = ()
     detector: str | None = None
     caller: Path = Path()  # the folder that the paths in those two are relative to
+    pattern: str | None = None
+    modality: str | None = None
+    enrol_trial: str | None = None
+    add: bool = False
 
 
-def import_dataset(study: Study, path: Path, subjects_file: Path, options: ImportOptions) -> list[str]:
+def import_dataset(study: Study, path: Path, subjects_file: Path | None, options: ImportOptions) -> list[str]:
     """Returns lines that say what was found, taken and skipped."""
     if path.resolve().is_relative_to(study.data):
         raise InputError(f"{path} is inside data/, which import replaces. Move it out of data/ first.")
-    check_replaceable(study, options.replace)
-    labels = read_labels(subjects_file)
-    named = [*(name for name in ATTRIBUTES if name in labels), *options.attributes]
-    attributes = attribute_names(labels, named or None)
-
+    (adding.check_addable if options.add else check_replaceable)(study, options.replace)
+    given = GivenLabels.read(subjects_file, options.attributes)
     choices = ModelChoices(study, options.caller, options.replace)
     choices.choose_models(options.models)
-    detector = choices.choose_detector(options.detector)
+    keeps_detector = options.add and options.detector is None
+    detector = (study.detector if keeps_detector else choices.choose_detector(options.detector)).load()
 
-    found = list_dataset(path, labels["subject"])
-    skipped = found.source.skipped
-    manifest = _select(found, options, skipped)
-    subjects = in_order(manifest["subject"])
-    rows = rows_of(labels, subjects, attributes)
-    if problem := conflicts(rows):
-        raise InputError(f"{subjects_file}: {problem}")
+    found = list_dataset(path, given.table["subject"], options.pattern)
+    images = with_modality(select_images(found, options.only, options.frames), found, options.modality, detector)
+    personal = [] if options.pattern else personal_columns(images, given.attributes)
+    images = images.drop(columns=personal)
+    if options.add:
+        images = adding.spelt_as_in(study, images)
+    subjects = in_order(images["subject"])
+    labels = adding.joined_labels(study, given.of(subjects), subjects) if options.add else given.of(subjects)
 
     crop = options.crop
     if crop is None:
-        crop = found.layout != THERMAL_MASK and holds_whole_frames(manifest, found.source, detector.load())
-    conditions = _conditions(manifest)
-    name = found.layout if found.layout in PUBLISHED else found.source.root.resolve().name
-    params = {
-        "conditions": conditions,
-        "labels.attributes": attributes,
-        "prepare.size": options.size or (PAPER_SIZE if choices.trains else PREVIEW_SIZE),
-        "prepare.crop": crop,
-        **choices.params,
-    }
-    with new_dataset(study, name, params) as folder:
-        by_subject = manifest.groupby("subject")
-        stored = pd.concat(
-            store.store_subject(folder, by_subject.get_group(subject), found.source.read)
-            for subject in track(subjects, "Copying images", len(subjects))
-        )
-        missing = stored["path"][stored["digest"] == ""]
-        if len(missing) > len(stored) / 2:
-            raise InputError(
-                f"{len(missing):,} of {len(stored):,} files cannot be read, such as "
-                f"{found.source.root / missing.iloc[0]}. A manifest's paths are relative to the manifest."
-            )
-        store.store_tables(folder, stored, labels)
-        write_record(folder / store.DESCRIPTION, {"name": name, "rendered": False, "skipped": dict(+skipped)})
+        crop = found.layout != THERMAL_MASK and holds_whole_frames(images, found.source, detector)
+    if options.add:
+        params = _params_for_more(study, images, given.attributes, crop, options)
+    else:
+        params = _params(study, images, given.attributes, crop, options, choices.trains)
+    source_name = found.layout if found.layout in PUBLISHED else found.source.root.resolve().name
+    earlier = study.dataset() if options.add else {}
+    name, known = earlier.get("name", source_name), study.manifest if options.add else images.head(0)
+
+    with new_dataset(study, name, params | choices.params) as folder:
+        stored = _store_images(study, folder, images, found, options.add)
+        manifest = adding.joined_manifest(study, stored, source_name) if options.add else stored
+        store.store_tables(folder, manifest, labels.rows)
+        skipped = Counter(earlier.get("skipped")) | +found.source.skipped
+        description = {"name": name, "rendered": False, "skipped": dict(skipped), "absent_labels": labels.absent}
+        write_record(folder / store.DESCRIPTION, description)
         choices.bring_files()
 
-    given = conditions_of(manifest).value_counts()
+    lines = _describe(found, stored, manifest, params)
+    if options.add:
+        people = len(set(subjects) - set(known["subject"]))
+        lines.append(f"New to the study: {people:,} of these subjects, and {len(manifest) - len(known):,} images.")
+    if personal:
+        lines.append(f"Did not copy the columns {listing(personal)}, which describe people and not images.")
+    attributes = params["labels.attributes"]
+    return [*lines, f"Attributes: {listing(attributes)}." if attributes else NO_LABELS, *labels.lines, *choices.lines]
+
+
+def _params(
+    study: Study, images: pd.DataFrame, attributes: list[str], crop: bool, options: ImportOptions, trains: bool
+) -> Json:
+    params: Json = {
+        "conditions": possible_conditions(images),
+        "labels.attributes": attributes,
+        "prepare.size": options.size or (PAPER_SIZE if trains else PREVIEW_SIZE),
+        "prepare.crop": crop,
+    }
+    if options.enrol_trial:
+        check_trial(options.enrol_trial, images["trial"], "--enrol-trial")
+    if options.enrol_trial or study.params.prepare.enrol_trial is not None:
+        params["prepare.enrol_trial"] = options.enrol_trial
+    return params
+
+
+def _params_for_more(
+    study: Study, images: pd.DataFrame, attributes: list[str], crop: bool, options: ImportOptions
+) -> Json:
+    """The study's settings stay, but for those that the user gives and the conditions that are new to it."""
+    settings = study.params.prepare
+    if crop and not settings.crop and options.crop is None:
+        raise InputError(
+            "The new images are whole frames, and the study's are face crops. Add --crop to find the face in all of "
+            "them, or --no-crop to take the new ones whole."
+        )
+    new_conditions = set(possible_conditions(images)) - set(possible_conditions(study.manifest))
+    audited = study.params.labels.attributes
+    if options.attributes or not audited:
+        audited = list(dict.fromkeys([*audited, *attributes]))
+    params: Json = {
+        "conditions": [name for name in CONDITIONS if name in (*study.params.conditions, *new_conditions)],
+        "labels.attributes": audited,
+        "prepare.size": options.size or settings.size,
+        "prepare.crop": settings.crop if options.crop is None else options.crop,
+    }
+    if options.enrol_trial:
+        check_trial(options.enrol_trial, pd.concat([study.manifest["trial"], images["trial"]]), "--enrol-trial")
+        params["prepare.enrol_trial"] = options.enrol_trial
+    return params
+
+
+def _store_images(study: Study, folder: Path, images: pd.DataFrame, found: Listing, add: bool) -> pd.DataFrame:
+    if add:
+        adding.start_from_study(study, folder)
+    by_subject, parts = images.groupby("subject"), []
+    for subject in track(in_order(images["subject"]), "Copying images", by_subject.ngroups):
+        kept = originals_in(archive_path(study.data, subject)) if add else []
+        parts.append(store.store_subject(folder, by_subject.get_group(subject), found.source.read, kept))
+    stored = pd.concat(parts)
+    missing = stored["path"][stored["digest"] == ""]
+    if len(missing) > len(stored) / 2:
+        raise InputError(
+            f"{len(missing):,} of {len(stored):,} files cannot be read, such as "
+            f"{found.source.root / missing.iloc[0]}. A manifest's paths are relative to the manifest."
+        )
+    return stored
+
+
+def _describe(found: Listing, stored: pd.DataFrame, manifest: pd.DataFrame, params: Json) -> list[str]:
+    """`stored` has the images of this import, and `manifest` all of the study's."""
+    subjects, counts, conditions = (
+        in_order(stored["subject"]),
+        conditions_of(manifest).value_counts(),
+        params["conditions"],
+    )
+    framing = "cropped to the face" if params["prepare.crop"] else "kept whole (for whole frames, add --crop)"
     lines = [
         f"Found {found.layout}: {len(found.manifest):,} images of {found.manifest['subject'].nunique():,} subjects.",
-        f"Took {len(manifest):,} images of {len(subjects):,} subjects, "
-        + ("to be cropped to the face." if crop else "to be kept whole (for whole frames, add --crop)."),
-        *(f"  {name}: {given[name]:,}" if name in given else f"  {name}: masks will be drawn" for name in conditions),
-        *(f"Skipped {count:,}: {reason}." for reason, count in (+skipped).items()),
+        f"Took {len(stored):,} images of {len(subjects):,} subjects ({listing(subjects, 3)}), to be {framing}.",
+        *(f"  {name}: {counts[name]:,}" if name in counts else f"  {name}: masks will be drawn" for name in conditions),
+        *(f"Skipped {count:,}: {reason}." for reason, count in (+found.source.skipped).items()),
     ]
-    if absent := [name for name in CONDITIONS if name not in conditions]:
-        lines.append(f"Left out, for lack of images or of face positions to put masks on: {listing(absent)}.")
-    if len(missing):
+    if trials := in_order(stored["trial"][stored["trial"] != ""]):
+        enrolling = params.get("prepare.enrol_trial")
+        which = (
+            f"{enrolling} enrols" if enrolling else "Each subject's first enrols, unless --enrol-trial names another"
+        )
+        lines.append(f"Trials: {listing(trials)}. {which}.")
+    else:
+        lines.append("No image has a trial. If the paths name trials or poses, --pattern takes them.")
+    if absent := [name for name in CONDITIONS if name not in possible_conditions(manifest)]:
+        lines.append(f"Left out, for lack of images: {listing(absent)}.")
+    if len(missing := stored["path"][stored["digest"] == ""]):
         lines.append(f"{len(missing):,} files cannot be read, and will be counted as lost: {listing(missing, 3)}.")
-    return [*lines, f"Attributes: {listing(attributes)}.", *filter(None, [unlabelled(rows, subjects)]), *choices.lines]
-
-
-def _select(found: Listing, options: ImportOptions, skipped: Counter[str]) -> pd.DataFrame:
-    """SpeakingFaces has millions of frames, so by default it is cut to the paper's scale."""
-    huge = found.layout == SPEAKING_FACES
-    subjects = in_order(found.manifest["subject"])
-    chosen = take_subjects(options.only, subjects, huge)
-    if not chosen:
-        raise InputError("--only names no subject.")
-    theirs = found.manifest[found.manifest["subject"].isin(chosen)]
-    frames = options.frames or (PAPER_FRAMES if huge else None)
-    sample = sample_frames(theirs, frames) if frames else theirs
-    skipped[f"images of {len(subjects) - len(chosen)} other subjects (see --only)"] += len(found.manifest) - len(theirs)
-    skipped[f"images beyond {frames} frames a subject (see --frames)"] += len(theirs) - len(sample)
-    return sample
-
-
-def _conditions(manifest: pd.DataFrame) -> list[str]:
-    """The conditions that have images, and the masked ones that can be drawn."""
-    conditions = set(conditions_of(manifest))
-    if "visual-unmasked" in conditions:
-        conditions.add("visual-masked")
-    bare = manifest[manifest["mask"] == "unmasked"]
-    locatable = (bare["modality"] == "visual") | (bare["box"] != "") | (bare["landmarks"] != "")
-    located = locatable.groupby([bare["subject"], bare["frame"]]).transform("any")[bare["modality"] == "thermal"]
-    if len(located) and located.mean() > 0.5:
-        conditions.add("thermal-masked")
-    return [name for name in CONDITIONS if name in conditions]
+    return lines

@@ -81,6 +81,8 @@ def fill_with_demo(study: Study, options: DemoOptions, replace: bool) -> bool:
     params: Json = {"prepare.size": SIZE, "prepare.crop": False}
     if not _description(study).get("rendered", True) or not set(study.params.labels.attributes) <= set(labels):
         params |= {"conditions": list(CONDITIONS), "labels.attributes": list(ATTRIBUTES)}
+    if study.params.prepare.enrol_trial not in (None, "1", "2"):
+        params["prepare.enrol_trial"] = None
     with new_dataset(study, DEMO_NAME, params) as folder:
         jobs = [(folder, name, options.frames, name in degraded, name in thinned) for name in labels["subject"]]
         rendered = track(spread(store_demo_subject, jobs, cluster=None), "Rendering faces", len(jobs))

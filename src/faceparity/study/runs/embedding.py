@@ -1,6 +1,5 @@
 """Turn every image of a study into a pretrained recognizer's vector, once, from the original file and not the crop."""
 
-import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,12 +9,13 @@ import pandas as pd
 from filelock import FileLock
 from joblib import cpu_count
 
-from faceparity.datasets import store
-from faceparity.datasets.prepared.cropping import Finish, read_original
+from faceparity.datasets.originals import Archives, Reader
+from faceparity.datasets.prepared.cropping import Finish
 from faceparity.errors import InputError
 from faceparity.faces.alignment import Aligned, align
-from faceparity.faces.detection import Face, find_in_crop
+from faceparity.faces.detection import Face
 from faceparity.faces.detectors import DetectorChoice
+from faceparity.faces.finding import find_faces
 from faceparity.faces.head import Pose
 from faceparity.faces.images import Box, crop_window
 from faceparity.files import Json, key_of, lock_path, remove, replacing
@@ -55,7 +55,6 @@ class Embedder:
 class Shard:
     """One subject's images, and the file of their vectors."""
 
-    archive: Path
     images: list[Json]
     target: Path
 
@@ -79,10 +78,11 @@ def embed_study(study: Study, spec: Spec, images: pd.DataFrame) -> np.ndarray:
     folder = study.cache / "vectors" / model
     rows = _with_files(images, study.manifest).to_dict("records")
     places = images.groupby("subject", sort=False).indices
-    shards = [_shard(study, embedder, folder, [rows[place] for place in own]) for own in places.values()]
+    shards = [_shard(embedder, folder, [rows[place] for place in own]) for own in places.values()]
 
     with FileLock(lock_path(study.home, model)):
-        waiting = [shard for shard in shards if not shard.target.exists()]
+        archives = Archives(study.data)
+        waiting = [_located(shard, archives) for shard in shards if not shard.target.exists()]
         jobs = [(embedder, chunk) for chunk in in_chunks(waiting, lambda shard: len(shard.images))]
         list(track(spread(embed_shards, jobs, params.compute.cluster, workers=workers), "Embedding", len(jobs)))
         parts = [np.load(shard.target) for shard in shards]
@@ -101,17 +101,23 @@ def _with_files(images: pd.DataFrame, manifest: pd.DataFrame) -> pd.DataFrame:
     return images.join(files.rename("file"), on=["subject", "path"])
 
 
-def _shard(study: Study, embedder: Embedder, folder: Path, images: list[Json]) -> Shard:
+def _shard(embedder: Embedder, folder: Path, images: list[Json]) -> Shard:
     deciding = [[image[name] for name in DECIDING_COLUMNS] for image in images]
     is_changed = embedder.finish.noise or any(image["synthetic"] for image in images)
     key = key_of(deciding, embedder.finish if is_changed else None, embedder.detector.key, embedder.crop)
-    return Shard(store.archive_path(study.data, images[0]["subject"]), images, folder / f"{key}.npy")
+    return Shard(images, folder / f"{key}.npy")
+
+
+def _located(shard: Shard, archives: Archives) -> Shard:
+    files = [(image["path"], image["file"]) for image in shard.images]
+    originals = archives.locate(shard.images[0]["subject"], files)
+    images = [image | {"original": original} for image, original in zip(shard.images, originals, strict=True)]
+    return Shard(images, shard.target)
 
 
 def embed_shards(embedder: Embedder, shards: list[Shard]) -> None:
     for shard in shards:
-        with zipfile.ZipFile(shard.archive) as archive:
-            faces = np.stack(list(_faces(embedder, shard.images, archive)))
+        faces = np.stack(list(_faces(embedder, shard.images, Reader())))
         try:
             vectors = embedder.recognizer().embed(faces)
         except pretrained.BadVectorError as error:
@@ -121,12 +127,12 @@ def embed_shards(embedder: Embedder, shards: list[Shard]) -> None:
             np.save(file, vectors)
 
 
-def _faces(embedder: Embedder, images: list[Json], archive: zipfile.ZipFile) -> Iterator[np.ndarray]:
+def _faces(embedder: Embedder, images: list[Json], files: Reader) -> Iterator[np.ndarray]:
     aligned: dict[tuple[str, str], Aligned] = {}  # A drawn mask goes on its original's alignment.
     for image in images:
         source = image["path"], image["frame"]
         if source not in aligned:
-            pixels = read_original(archive, image["path"], image["file"])
+            pixels = files.pixels(image["original"])
             face = _face(embedder, image, pixels)
             aligned[source] = align(pixels, face, embedder.spec.framing, image["modality"] == "thermal")
         yield embedder.finish.apply(*aligned[source], image)
@@ -139,5 +145,5 @@ def _face(embedder: Embedder, image: Json, pixels: np.ndarray) -> Face | None:
         box = Box(*map(float, image["box"].split()))
         window = crop_window(pixels, box if embedder.crop else None)
         return Face.posed(box, Pose(*image["head"]).out_of(window, embedder.crop_size))
-    faces = find_in_crop(embedder.detector.load(), pixels) if image["modality"] == "visual" else []
+    faces = find_faces(embedder.detector.load(), pixels, image["modality"], whole_frame=False)
     return faces[0] if faces else None

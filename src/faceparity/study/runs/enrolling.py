@@ -38,8 +38,8 @@ from faceparity.tables.subjects import in_order
 def enrol(study: Study, run: str, recipe: PretrainedRecipe) -> list[str]:
     started, (name, condition) = time.monotonic(), study.params.runs[run]
     spec, notes = pretrained.settle(study.spec(recipe))
-    images = study.images[study.images["lost"] == ""]
-    enrols, by_trial = choose_enrolment(images, images["condition"] == condition)
+    images, trial = study.images[study.images["lost"] == ""], study.params.prepare.enrol_trial
+    enrols, by_trial = choose_enrolment(images, images["condition"] == condition, trial)
     in_gallery = enrols & (images["condition"] == condition)
     subjects = pd.Index(in_order(images["subject"][in_gallery]))
     is_probe = ~enrols & images["subject"].isin(subjects)
@@ -71,7 +71,7 @@ def enrol(study: Study, run: str, recipe: PretrainedRecipe) -> list[str]:
         record.write(RunOutputs(draft).record_path)
 
     own = predictions[predictions["condition"] == condition]
-    enrolled = "each subject's first trial" if by_trial else "one image a subject"
+    enrolled = f"trial {trial}" if trial else "each subject's first trial" if by_trial else "one image a subject"
     accuracy = (own["subject"] == own["predicted"]).mean()
     return [
         *explain(name, spec, notes),

@@ -5,38 +5,40 @@ from pathlib import Path
 import pandas as pd
 from filelock import FileLock
 
-from faceparity.datasets.duplicates import copies, describe_clashes
+from faceparity.datasets.duplicates import copies, misfiled
 from faceparity.datasets.manifest import conditions_of
 from faceparity.datasets.prepared import packing
 from faceparity.datasets.prepared.census import census, describe_losses
 from faceparity.datasets.prepared.cropping import CropSettings, Finish
 from faceparity.datasets.prepared.previous import IMAGES, remember
-from faceparity.datasets.prepared.splits import assign_splits
+from faceparity.datasets.prepared.splits import assign_splits, check_trial
 from faceparity.errors import InputError, listing
 from faceparity.files import key_of, lock_path, remove, replacing, write_record
 from faceparity.study.crops import gather_crops, shards_folder
 from faceparity.study.folder import Study
 from faceparity.tables.subjects import in_order
 from faceparity.tables.writing import write_csv
-from faceparity.terms import COPY
+from faceparity.terms import COPY, MISFILED
 
 
 def prepare(study: Study) -> list[str]:
     params, manifest = study.params, study.manifest
+    if trial := params.prepare.enrol_trial:
+        check_trial(trial, manifest["trial"], "prepare.enrol_trial")
     settings = _settings(study, set(conditions_of(manifest)))
     with FileLock(lock_path(study.home, "prepare")):
         remember(study.prepared, study.previous_crops)
         images, fresh = gather_crops(study, _wanted_images(manifest, settings), settings)
-        images.loc[_repeats(images), "lost"] = COPY
+        images = _without_repeats(images)
         lines = [*_account_for_losses(study, images), *_account_for_crowds(study, images)]
 
-        kept = assign_splits(images[images["lost"] == ""], params.seed, params.prepare.train_fraction)
+        kept = assign_splits(images[images["lost"] == ""], params.seed, params.prepare.train_fraction, trial)
         with replacing(study.prepared) as draft:
             draft.mkdir()
             kept["row"] = _pack(kept, settings.size, draft)
             table = pd.concat([kept, images[images["lost"] != ""].assign(row=-1)])
             table.drop(columns="source").to_parquet(draft / IMAGES, index=False)
-            settled = params.prepare.model_dump(exclude={"max_lost"})
+            settled = params.prepare.model_dump(exclude={"max_lost"}, exclude_none=True)
             key = key_of(images["shard"].unique().tolist(), settled)
             write_record(draft / "prepared.json", {"key": key, "params": settled})
         remove(study.previous_crops)
@@ -78,14 +80,15 @@ def _pack(images: pd.DataFrame, size: int, folder: Path) -> pd.Series:
     return images.groupby("condition").cumcount()
 
 
-def _repeats(images: pd.DataFrame) -> pd.Series:
-    """Repeat validation's check on decoded pixels, which also finds a picture that was saved in two formats."""
-    originals = images.drop_duplicates(["subject", "path", "frame", "modality"])
-    if problem := describe_clashes(originals):
-        raise InputError(problem)
-    identity = ["subject", "frame", "modality", "digest"]
-    repeated = pd.MultiIndex.from_frame(originals[copies(originals)][identity])
-    return (images["lost"] == "") & pd.MultiIndex.from_frame(images[identity]).isin(repeated)
+def _without_repeats(images: pd.DataFrame) -> pd.DataFrame:
+    """Lose the pictures that appear twice. Decoded pixels also tell one that was saved in two formats."""
+    identity = ["subject", "path", "frame", "modality"]
+    originals = images.drop_duplicates(identity)
+    verdicts = originals[identity].assign(is_copy=copies(originals), twins=misfiled(originals))
+    found = images[identity].join(verdicts.set_index(identity), on=identity)
+    is_misfiled = found["twins"].notna() & (images["lost"] == "")
+    lost = images["lost"].mask(found["is_copy"] & (images["lost"] == ""), COPY).mask(is_misfiled, MISFILED)
+    return images.assign(lost=lost, detail=images["detail"].mask(is_misfiled, found["twins"]))
 
 
 def _account_for_crowds(study: Study, images: pd.DataFrame) -> list[str]:

@@ -1,0 +1,1 @@
+"""Erase people who withdraw from a study."""
