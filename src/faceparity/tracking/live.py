@@ -5,13 +5,15 @@ import time
 from pathlib import Path
 from types import TracebackType
 
+from faceparity.tracking.keys import RunKey
+
 # A shorter training is over before anyone looks, and `publish` logs its curve without the cost of loading MLflow here.
 SECONDS_BEFORE_LIVE = 20
 
 
 class LiveCurve:
-    def __init__(self, home: Path, run: str, key: str) -> None:
-        self.home, self.run, self.key = home, run, key
+    def __init__(self, home: Path, experiment: str, key: RunKey) -> None:
+        self.home, self.experiment, self.key = home, experiment, key
         self.started, self.epochs, self.working = time.monotonic(), 0, True
 
     def update(self, history: list[list[float]]) -> None:
@@ -29,11 +31,12 @@ class LiveCurve:
     def _log(self, history: list[list[float]], status: str) -> None:
         if not self.working:
             return
+        from faceparity.tracking.runs import run_at
         from faceparity.tracking.store import open_store
 
         try:
-            with open_store(self.home) as store:
-                run_id = store.run_for(self.key, self.run).info.run_id
+            with open_store(self.home, self.experiment) as store:
+                run_id = run_at(store, self.key).info.run_id
                 store.log_curve(run_id, history)
                 if status == "RUNNING":
                     store.client.update_run(run_id, status)

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import sqlite3
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -83,9 +84,9 @@ class Store:
                 return run
         return None
 
-    def run_for(self, key: str, name: str) -> Run:
+    def run_for(self, key: str, name: str, tags: Mapping[str, str] | None = None) -> Run:
         """The one run with this key, so that `train` and `publish` meet in it and neither doubles it."""
-        tags = {KEY_TAG: key} | self.ownership
+        tags = {**(tags or {}), KEY_TAG: key} | self.ownership
         return self.find(key) or self.client.create_run(self.experiment, tags=tags, run_name=name)
 
     def set_tags(self, run_id: str, tags: Mapping[str, str]) -> None:
@@ -129,7 +130,7 @@ class Store:
                 self.client.set_terminated(run.info.run_id, "KILLED")
 
     def _is_training(self, run: Run) -> bool:
-        training = run.data.tags[KEY_TAG].partition(".")[0]
+        training = re.split("[.-]", run.data.tags[KEY_TAG])[0]
         lock = lock_path(self.home, training)
         if not lock.exists():  # On a server, it trains in another clone.
             return not self.is_embedded
@@ -170,6 +171,8 @@ def use_store(home: Path) -> bool:
     uri = os.environ.get("MLFLOW_TRACKING_URI")
     is_embedded = not uri or embedded.is_embedded(uri, home)
     mlflow.set_tracking_uri(embedded.uri_of(home / embedded.DATABASE) if is_embedded else str(uri))
+    if not uri:  # MLflow has exported it, and another study in this process would take it for the user's choice.
+        os.environ.pop("MLFLOW_TRACKING_URI", None)
     return is_embedded
 
 

@@ -9,6 +9,7 @@ from faceparity.errors import InputError
 from faceparity.serving.card import CARD
 from faceparity.study.folder import Study
 from faceparity.study.runs.outputs import RunOutputs
+from faceparity.tracking.home import DEFAULT_NAME
 
 
 @contextmanager
@@ -25,7 +26,10 @@ def model_folder(name: str) -> Iterator[Path]:
                 folder = download_model(name, Path(scratch))
             yield folder
     else:
-        outputs = RunOutputs(Study.here(any_format=True).run_folder(name.removeprefix("faceparity-")))
+        study = Study.here(any_format=True)
+        prefix = study.params.tracking.models or DEFAULT_NAME
+        run = name if name in study.params.runs else name.removeprefix(f"{prefix}-")
+        outputs = RunOutputs(study.run_folder(run))
         if outputs.record.skipped:
             raise InputError(f"{name} was not trained: {outputs.record.skipped}.")
         yield outputs.model

@@ -8,12 +8,14 @@ from filelock import FileLock
 from faceparity.files import lock_path, remove, replacing
 from faceparity.progress import track
 from faceparity.study.cluster import spread
+from faceparity.study.experiments import logged_key
 from faceparity.study.folder import Study
 from faceparity.study.plans import is_current, recipe_plan, run_key
 from faceparity.study.recipes import TrainedRecipe
 from faceparity.study.runs.examples import split_images
 from faceparity.study.runs.fitting import Job, fit_seed
 from faceparity.study.runs.outputs import RunOutputs, RunRecord
+from faceparity.tracking.home import DEFAULT_NAME
 from faceparity.tracking.live import LiveCurve
 
 
@@ -29,7 +31,8 @@ def train_run(study: Study, run: str) -> list[str]:
 
     # The lock also tells `publish` that a run which MLflow shows as running really is.
     with FileLock(lock_path(study.home, first.key)):
-        with LiveCurve(study.home, run, first.key) as curve:
+        experiment = study.params.tracking.experiment or DEFAULT_NAME
+        with LiveCurve(study.home, experiment, logged_key(study, run, first.key)) as curve:
             fit_seed(first, curve.update)
         for job in jobs[1:]:
             fit_seed(job)
