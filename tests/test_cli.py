@@ -1,14 +1,17 @@
 """Help, and `faceparity audit`."""
 
+import json
 import sys
 
 import numpy as np
 import pytest
 from helpers import REPOSITORY, gender_labels, predictions_with_recall, run, write
+from scores import named, pairs, people, predictions
 from typer.main import get_command
 from typer.testing import CliRunner
 
 from faceparity.cli.app import app
+from faceparity.errors import InputError
 from faceparity.study.scaffold import FILES, TEMPLATE
 
 
@@ -60,6 +63,49 @@ def test_an_audit_does_not_write_over_another_page(tmp_path):
     page = write(tmp_path / "site/index.html", "mine")
     run("faceparity", *audit_of(tmp_path, [1] * 5, [1] * 5), "--out", page.parent, status=2)
     assert page.read_text() == "mine"
+
+
+def test_reusing_a_folder_leaves_nothing_stale_and_nothing_of_the_users_is_lost(tmp_path):
+    def audit_into(out, table):
+        table.to_csv(tmp_path / "table.csv", index=False)
+        arguments = [
+            "audit",
+            tmp_path / "table.csv",
+            "--subjects",
+            tmp_path / "labels.csv",
+            "--out",
+            out,
+            "--fmr",
+            0.05,
+        ]
+        CliRunner().invoke(app, [*map(str, arguments)], catch_exceptions=False)
+        return {path.relative_to(out).as_posix() for path in out.rglob("*") if path.is_file()}
+
+    people(female=10, male=10).to_csv(tmp_path / "labels.csv", index=False)
+    scores, out = named(pairs(20)), tmp_path / "out"
+    fresh = audit_into(tmp_path / "fresh", scores)
+    assert "tables/table2.csv" in audit_into(out, predictions(np.full(20, 0.9), mask=np.resize(["on", "off"], 600)))
+    mine = {"notes.txt", "tables/mine.csv", "figures/recall-audit-final.svg"}
+    for name in mine:
+        write(out / name, "mine")
+    assert audit_into(out, scores) == fresh | mine
+
+    (out / ".faceparity-files.json").unlink()  # as an earlier release left it
+    for name in fresh - {"index.html", "audit.json", "tables/verification.csv", ".faceparity-files.json"}:
+        (out / name).unlink()
+    assert "tables/verification.csv" not in audit_into(out, predictions(np.full(20, 0.9)))
+    taken = write(tmp_path / "theirs/tables/errors.csv", "mine")
+    with pytest.raises(InputError, match=r"holds tables/errors\.csv, not from an audit"):
+        audit_into(tmp_path / "theirs", scores)
+    assert taken.read_text() == "mine" and not (tmp_path / "theirs/index.html").exists()
+
+
+def test_an_audit_without_labels_gives_accuracy_and_passes_no_gate(tmp_path):
+    command = [*map(str, audit_of(tmp_path, [1] * 200, [0.9] * 200)[:2])]
+    done = CliRunner().invoke(app, [*command, "--out", str(tmp_path / "out")], catch_exceptions=False)
+    assert done.exit_code == 0 and done.stdout.startswith("There are no labels") and "95.0% of 8,000" in done.stdout
+    gated = CliRunner().invoke(app, [*command, "--json", "--fail-on", "disparity"], catch_exceptions=False)
+    assert (gated.exit_code, json.loads(gated.stdout)["attributes"]) == (1, {}) and "lack of labels" in gated.stderr
 
 
 def test_the_checkout_is_one_study():

@@ -60,6 +60,18 @@ def test_a_group_with_more_false_matches_is_a_disparity():
     assert found["groups"]["female"]["impostor_pairs"] == len(within)
 
 
+@pytest.mark.parametrize("score", [0.0, 0.7])
+def test_scores_that_are_all_equal_are_a_coin_toss_and_no_pass(score):
+    """No threshold parts them, so the one that exists accepts everything."""
+    audit = audit_pairs(scored_pairs().assign(score=score), gender_labels(20, 20))
+    result, overall = audit.result, audit.result.overall
+    assert (result.threshold, overall.fmr, overall.fnmr, overall.eer) == (score, 1, 0, 0.5)
+    assert (audit.verdict, result.fault) == ("inconclusive", "its equal error rate is 50.0%")
+    assert (
+        result.notes[0].startswith("40,000 impostor pairs are tied") and not result.attributes["gender"].subjects_to_add
+    )
+
+
 def test_a_threshold_needs_enough_pairs_but_a_rate_without_errors_gets_its_bound():
     with pytest.raises(InputError, match="500 impostor pairs cannot support"):
         audit_pairs(scored_pairs(impostors=500), gender_labels(20, 20))

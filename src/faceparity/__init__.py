@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 from faceparity.errors import InputError
 
 if TYPE_CHECKING:
-    from faceparity.auditing.audits import audit_embeddings, audit_pairs, audit_predictions
+    from faceparity.api import Audit, audit_embeddings, audit_pairs, audit_predictions
 
-__all__ = ["InputError", "audit_embeddings", "audit_pairs", "audit_predictions"]
+__all__ = ["Audit", "InputError", "audit_embeddings", "audit_pairs", "audit_predictions"]
 
 # These libraries report usage unless they are told otherwise before they load.
 os.environ.update(
@@ -25,5 +25,5 @@ os.environ.update(
 def __getattr__(name: str) -> Any:
     # Loaded on first use, so that `faceparity --help` does not wait for pandas.
     if name in __all__:
-        return getattr(import_module("faceparity.auditing.audits"), name)
+        return getattr(import_module("faceparity.api"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

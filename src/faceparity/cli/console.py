@@ -8,11 +8,13 @@ import typer
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 COLOURS = {"disparity": "red", "within tolerance": "blue"}
+WIDEST = 10_000  # A row stays on one line, for grep.
 
 
-def say(lines: Iterable[str]) -> None:
+def say(lines: Iterable[str], aside: bool = False) -> None:
+    """Lines that are `aside` go to standard error, and so stay out of piped JSON."""
     for line in lines:
-        typer.echo(_printable(line))
+        typer.echo(_printable(line), err=aside)
 
 
 def show_json(value: object) -> None:
@@ -20,13 +22,17 @@ def show_json(value: object) -> None:
 
 
 def show_table(columns: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    widths = [max(map(len, cells)) for cells in zip(columns, *rows, strict=True)]
-    for row in (columns, *rows):
-        cells = []
-        for cell, width in zip(row, widths, strict=True):
-            colour = next((colour for word, colour in COLOURS.items() if cell.startswith(word)), None)
-            cells.append(typer.style(_printable(cell).ljust(width), fg=colour, bold=row is columns))
-        typer.echo("  ".join(cells))
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    def styled(cell: str) -> Text:
+        return Text(_printable(cell), next((colour for word, colour in COLOURS.items() if cell.startswith(word)), ""))
+
+    table = Table(*(Column(Text(_printable(column))) for column in columns), box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*map(styled, row))
+    Console(width=WIDEST).print(table)
 
 
 def _printable(text: str) -> str:

@@ -62,12 +62,18 @@ def results(
 
 def show_results(runs: list["RunResult"], summary: "StudySummary") -> None:
     from faceparity.reporting import findings, verdicts, wording
+    from faceparity.reporting.answers.leading import answer
+    from faceparity.reporting.answers.quality import shortfall
+    from faceparity.reporting.views import views_of
 
     runs = wording.leading_first(runs)
-    say(["", verdicts.headline(runs), *findings.leading_sentences(runs), *findings.transfer_sentences(runs), ""])
+    answers = answer(views_of(runs), summary.recognizer_comparisons)
+    say([" ".join([verdicts.headline(runs), *findings.planted_sentences(summary)]), " ".join(answers.how_good)])
+    say([*findings.leading_sentences(runs), *findings.transfer_sentences(runs), *answers.rivals, ""])
     rows = []
     for run in runs:
-        cells = [run.run + "*" * run.is_optimistic, f"{wording.percent(run.overall.accuracy):>7}%"]
+        grade = " (does not work)" if run.fault else " (poor)" if shortfall(run) else ""
+        cells = [run.run + "*" * run.is_optimistic, f"{wording.percent(run.overall.accuracy):>7}%{grade}"]
         for found in run.attributes.values():
             cause = f" ({verdicts.brief(found)})" if found.verdict == Gate.disparity else ""
             cells.append(wording.verdict(found.verdict) + cause)
@@ -75,6 +81,7 @@ def show_results(runs: list["RunResult"], summary: "StudySummary") -> None:
     show_table(["run", "accuracy", *runs[0].attributes], rows)
     say(["* The paper's split, which is optimistic."] * any(run.is_optimistic for run in runs))
     say([*findings.omissions(summary), *[wording.RENDERED] * summary.dataset.rendered])
+    say(["", *answers.closing_lines])
     say(["", "Next: open reports/index.html, or compare the runs in MLflow with `faceparity ui`."])
     if summary.dataset.rendered:
         say(["For real faces: `faceparity fetch sftl54` or `faceparity import --help`, then `dvc repro`."])

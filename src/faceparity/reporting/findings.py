@@ -12,7 +12,8 @@ from faceparity.results.studies import Change, Comparison, RunComparison, RunRes
 from faceparity.results.verdicts import DISPARITY, INCONCLUSIVE, NOT_TESTED, Finding, Kind
 
 STRIKING_RATIO = 4
-QUESTIONS = {"mask": ("A mask", "modality"), "spectrum": ("Thermal in place of visual", "mask")}
+QUESTIONS = {"mask": ("masked faces", "modality"), "spectrum": ("thermal images", "mask")}
+BARE, MASKED = "visual-unmasked", "visual-masked"
 
 
 def leading_sentences(results: Sequence[RunResult]) -> list[str]:
@@ -25,7 +26,8 @@ def study_sentences(results: Sequence[RunResult], study: StudySummary) -> list[s
     return [
         *leading_sentences(results),
         *transfer_sentences(results),
-        *_changes(results, study.comparisons),
+        *retraining_sentences(results, study.comparisons),
+        *_split_sentences(results, study.comparisons),
         *(mitigation_sentence(found) for found in study.comparisons if found.kind == "mitigation"),
         *cautions(results[0]),
         *omissions(study),
@@ -77,7 +79,10 @@ def chance_caution(results: Sequence[RunResult]) -> list[str]:
 def _open_questions(results: Sequence[RunResult]) -> Iterator[str]:
     verdicts = [found for result in results for found in result.attributes.values()]
     if undecided := [found for found in verdicts if found.verdict == INCONCLUSIVE]:
-        sentence = f"{len(undecided)} of {count(len(verdicts), 'verdict')} are inconclusive, which does not mean fair."
+        are = "is" if len(undecided) == 1 else "are"
+        sentence = (
+            f"{len(undecided)} of {count(len(verdicts), 'verdict')} {are} inconclusive, which does not mean fair."
+        )
         if needed := sorted(filter(None, (found.more_subjects_needed for found in undecided))):
             sentence += f" A typical one would take about {needed[len(needed) // 2]:,} more subjects to settle."
         yield sentence
@@ -90,36 +95,74 @@ def _open_questions(results: Sequence[RunResult]) -> Iterator[str]:
             yield f"{name.capitalize()} cannot pass. {reason}"
 
 
+def planted_sentences(study: StudySummary) -> list[str]:
+    degraded = (study.dataset.demo or {}).get("degrade")
+    attribute, equals, label = str(degraded).partition("=")
+    if not equals:
+        return []
+    return [
+        f"A disparity was planted on purpose: the demo degrades the images of {wording.group_name(attribute, label)}."
+    ]
+
+
+def mask_sentences(results: Sequence[RunResult], study: StudySummary, recipe: str) -> list[str]:
+    """What a mask costs one recipe: unprepared, and then apart from that, once it has seen masks."""
+    bare = next((result for result in results if (result.recipe, result.condition) == (recipe, BARE)), None)
+    change = bare.transfer[MASKED].change if bare and MASKED in bare.transfer else None
+    if bare is None or change is None:
+        return []
+    made = "Enrolled" if bare.is_pretrained else "Trained"
+    recall = change.recall
+    sentences = [
+        f"{made} on bare faces, {recipe}'s recall goes from {percent(recall.before)}% to {percent(recall.after)}% "
+        f"when people wear masks ({signed(recall.change)} points; {_interval_of_change(recall)})"
+        f"{_fnmr_clause(bare, MASKED)}."
+    ]
+    again = "Enrolled again" if bare.is_pretrained else "A second model, retrained"
+    for found in study.comparisons:
+        if found.kind == "mask" and found.before == bare.run:
+            subject = "it " * bare.is_pretrained
+            sentences.append(f"{again} on masked faces, {subject}gets {percent(found.recall.after)}% on them.")
+    return sentences + ["The masks are drawn on, not worn."] * (MASKED in study.drawn_masks)
+
+
 def transfer_sentences(results: Sequence[RunResult]) -> Iterator[str]:
     """What happens to people who enrolled bare-faced in visible light, for each model brought or the leading recipe."""
     for result in results:
-        if result.condition == "visual-unmasked" and (result.is_pretrained or result.recipe == results[0].recipe):
+        if result.condition == BARE and (result.is_pretrained or result.recipe == results[0].recipe):
             for condition, found in result.transfer.items():
                 if found.change:
                     yield _transfer_sentence(result, condition, found.change)
 
 
+def _fnmr_clause(result: RunResult, condition: str) -> str:
+    shares = [audit.errors.get("fnmr") for audit in (result, result.transfer[condition])]
+    rates = [percent(share.rate) for share in shares if share]
+    return ", and its false non-match rate from {}% to {}%".format(*rates) if len(rates) == 2 else ""
+
+
 def _transfer_sentence(result: RunResult, condition: str, change: Comparison) -> str:
     found = result.transfer[condition]
     sentence = (
-        f"Enrolled {result.condition} and probed {condition}, {result.recipe}'s recall goes from "
-        f"{percent(change.recall.before)}% to {percent(change.recall.after)}%"
+        f"{'Enrolled' if result.is_pretrained else 'Trained'} {result.condition} and probed {condition}, "
+        f"{result.recipe}'s recall goes from {percent(change.recall.before)}% to {percent(change.recall.after)}%"
+        f"{_fnmr_clause(result, condition)}"
     )
-    if result.verification and found.verification and found.verification.overall.fnmr is not None:
-        rates = (percent(audit.overall.fnmr) for audit in (result.verification, found.verification))
-        sentence += ", and its false non-match rate from {}% to {}%".format(*rates)
     unfair = [name for name, judged in found.attributes.items() if judged.verdict == DISPARITY]
     return sentence + (f", with a disparity by {' and '.join(unfair)}." if unfair else ".")
 
 
+def _interval_of_change(change: Change) -> str:
+    return "95% interval {} to {}".format(*map(signed, change.interval))
+
+
 def _change_phrase(change: Change, where: str) -> str:
-    low, high = map(signed, change.interval)
-    return f"{signed(change.change)} points ({where}; 95% interval {low} to {high})"
+    return f"{signed(change.change)} points ({where}; {_interval_of_change(change)})"
 
 
-def _changes(results: Sequence[RunResult], comparisons: Sequence[RunComparison]) -> Iterator[str]:
+def retraining_sentences(results: Sequence[RunResult], comparisons: Sequence[RunComparison]) -> Iterator[str]:
     runs, lead = {result.run: result for result in results}, results[0]
-    again = "enrolling" if lead.is_pretrained else "training"
+    again = "Enrolled again" if lead.is_pretrained else "Retrained"
     for kind, (question, held_fixed) in QUESTIONS.items():
         if found := [item for item in comparisons if item.kind == kind and runs[item.before].recipe == lead.recipe]:
             sizes = " and ".join(_change_phrase(item.recall, getattr(runs[item.before], held_fixed)) for item in found)
@@ -130,7 +173,11 @@ def _changes(results: Sequence[RunResult], comparisons: Sequence[RunComparison])
                 if moved
                 else "It is not shown to change any recall gap"
             )
-            yield f"{question}, for {again} and testing alike, moves the recall of {lead.recipe} by {sizes}. {effect}."
+            yield f"{again} on {question} and tested on them, {lead.recipe}'s recall moves by {sizes}. {effect}."
+
+
+def _split_sentences(results: Sequence[RunResult], comparisons: Sequence[RunComparison]) -> Iterator[str]:
+    runs = {result.run: result for result in results}
     if splits := [item for item in comparisons if item.kind == "split"]:
         change = mean(item.recall.change for item in splits)
         paper, trial = (runs[run].overall.training_images for run in (splits[0].before, splits[0].after))

@@ -1,12 +1,14 @@
 """An audit's verdicts in plain sentences: what was found, how sure that is, and what would settle the rest."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from faceparity.errors import listing
 from faceparity.fairness.rates import ALPHA
 from faceparity.reporting import wording
+from faceparity.reporting.answers.quality import shortfall
 from faceparity.reporting.wording import count, fold, p_clause, percent
 from faceparity.results.audits import AuditResult
+from faceparity.results.studies import RunResult
 from faceparity.results.verdicts import (
     DISPARITY,
     ERROR_NAMES,
@@ -32,23 +34,39 @@ NOTABLE_DIFFERENCE, NOTABLE_ERRORS = 0.25, 10
 
 
 def headline(results: Sequence[AuditResult]) -> str:
-    def where(runs: int) -> str:
-        return f" in {runs} of {count(len(results), 'run')}" if len(results) > 1 else ""
+    noun = "run" if isinstance(results[0], RunResult) else "recognizer"
+    faults = [result.fault for result in results if result.fault]
+    poor = [why for result in results if not result.fault and (why := shortfall(result))]
+    if len(results) == 1:
+        sentences = [f"The recognizer does not work: {why}." for why in faults]
+        sentences += [f"The recognizer is poor: {why}." for why in poor]
+    else:
+        failing = [f"{len(faults)} {'does' if len(faults) == 1 else 'do'} not work"] if faults else []
+        failing += [f"{len(poor)} {'is' if len(poor) == 1 else 'are'} poor"] if poor else []
+        sentences = [f"Of {count(len(results), noun)}, {' and '.join(failing)}."] if failing else []
 
-    sentences = []
-    if faults := [result.fault for result in results if result.fault]:
-        sentences.append(f"The recognizer does not work{where(len(faults)) or f': {faults[0]}'}.")
     unfair = [[name for name, found in result.attributes.items() if found.verdict == DISPARITY] for result in results]
-    if any(unfair):
-        names = dict.fromkeys(name for names in unfair for name in names)
-        sentences.append(f"A disparity by {' and '.join(names)} was found{where(sum(map(bool, unfair)))}.")
     if not results[0].attributes:
         sentences.append(wording.NO_LABELS)
-    if sentences:
-        return " ".join(sentences)
-    if all(found.verdict == WITHIN_TOLERANCE for result in results for found in result.attributes.values()):
-        return "Every difference between groups is shown to be within tolerance."
-    return "No disparity was found, but the recognizer is not shown to be fair."
+    elif any(unfair):
+        names = dict.fromkeys(name for names in unfair for name in names)
+        where = f" in {sum(map(bool, unfair))} of {count(len(results), noun)}" if len(results) > 1 else ""
+        sentences.insert(bool(faults), f"A disparity by {' and '.join(names)} was found{where}.")
+    elif all(found.verdict == WITHIN_TOLERANCE for result in results for found in result.attributes.values()):
+        sentences.append("Every difference between groups is shown to be within tolerance.")
+    elif len(faults) < len(results):
+        who = "the recognizer is not" if len(results) == 1 else f"the {noun}s are not"
+        sentences.append(f"No disparity was found, but {who} shown to be fair.")
+    return " ".join(sentences)
+
+
+def named_sentences(results: Mapping[str, AuditResult]) -> list[str]:
+    """Each audit's sentences and notes, after its name where there are several."""
+    return [
+        f"{name}: " * (len(results) > 1) + sentence
+        for name, result in results.items()
+        for sentence in (*audit_sentences(result), *result.notes)
+    ]
 
 
 def audit_sentences(result: AuditResult) -> list[str]:
@@ -62,7 +80,7 @@ def attribute_sentence(name: str, found: Judgement, tolerance: float) -> str:
     where = f" ({wording.slice_name(found.slice)})" if found.slice else ""
     sentences = [f"{name}{where}: {wording.verdict(found.verdict)}."]
     if found.verdict == WITHIN_TOLERANCE:
-        bounds = [_bound_phrase(kind, finding, tolerance) for kind, finding in found.errors.items()]
+        bounds = [bound_phrase(kind, finding, tolerance) for kind, finding in found.errors.items()]
         sentences.append(f"{'; '.join(bounds).capitalize()}.")
     for kind, finding in sorted(found.errors.items(), key=lambda item: item[1].rank):
         if found.verdict != WITHIN_TOLERANCE and (kind == found.leading[0] or is_suspect(finding)):
@@ -71,9 +89,12 @@ def attribute_sentence(name: str, found: Judgement, tolerance: float) -> str:
     if found.verdict != DISPARITY:
         sentences += found.reasons
     if found.subjects_to_add:
-        whom = listing((f"{number:,} {label}" for label, number in found.subjects_to_add.items()), 6)
-        sentences.append(f"To settle it, add about this many subjects: {whom}.")
+        sentences.append(f"To settle it, add about this many subjects: {whom_to_add(found)}.")
     return " ".join(sentences)
+
+
+def whom_to_add(found: Judgement) -> str:
+    return listing((f"{number:,} for {label}" for label, number in found.subjects_to_add.items()), 6)
 
 
 def is_suspect(finding: Finding) -> bool:
@@ -81,7 +102,7 @@ def is_suspect(finding: Finding) -> bool:
     return finding.p_value_uncorrected is not None and finding.p_value_uncorrected <= ALPHA
 
 
-def _bound_phrase(kind: Kind, finding: Finding, tolerance: float) -> str:
+def bound_phrase(kind: Kind, finding: Finding, tolerance: float) -> str:
     if kind == "fmr":
         return f"{ERROR_NAMES[kind]} differ at most {fold(finding.upper_bound)}-fold"
     bound = percent(finding.upper_bound)
@@ -99,7 +120,7 @@ def gap_sentences(kind: Kind, finding: Finding) -> list[str]:
     higher = [label for label in others[:MOST_GROUPS_NAMED] if finding.groups[label].mean >= base.mean]
     rates = " and ".join(_rate(kind, label, finding.groups[label], base.mean) for label in higher)
     sentence = f"{MEASURES[kind]} is {rates}, against {_rate(kind, reference, base, 0)}; {p_clause(finding.p_value)}."
-    return [sentence, *_adjustment_sentences(finding)]
+    return [sentence, *adjustment_sentences(finding)]
 
 
 def _rate(kind: Kind, label: str, group: GroupErrors, base: float) -> str:
@@ -112,7 +133,7 @@ def _rate(kind: Kind, label: str, group: GroupErrors, base: float) -> str:
     return f"{percent(group.mean)}% for {label}" + (f" (ratio {fold(group.mean / base)})" if base else "")
 
 
-def _adjustment_sentences(finding: Finding) -> Iterator[str]:
+def adjustment_sentences(finding: Finding) -> Iterator[str]:
     if finding.verdict != DISPARITY:
         return
     unrelated = []
@@ -126,7 +147,7 @@ def _adjustment_sentences(finding: Finding) -> Iterator[str]:
         else:
             unrelated.append(adjustment.by)
     if unrelated:
-        yield f"It is not shown to go with {listing(unrelated, separator=' or ')}."
+        yield f"The gap is not shown to go with {listing(unrelated, separator=' or ')}."
 
 
 def _pooling_sentences(kind: Kind, finding: Finding) -> Iterator[str]:

@@ -16,7 +16,7 @@ OUTSIDE_RUN = "audit"
 
 def _digits(rate: float) -> int:
     """One decimal, or as many as show two digits of a rate's distance from 0 or 100%."""
-    distance = 100 * min(abs(rate), abs(1 - rate))
+    distance = float(f"{100 * min(abs(rate), abs(1 - rate)):.2g}")
     return 1 if distance < 1e-9 else max(1, 1 - math.floor(math.log10(distance)))
 
 
@@ -57,6 +57,19 @@ def verdict(name: str) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def people(number: int) -> str:
+    return "1 person" if number == 1 else f"{number:,} people"
+
+
+def interval_clause(interval: Sequence[float]) -> str:
+    return f"95% interval {span(interval)[1:-1].replace(', ', '% to ')}%"
+
+
+def group_name(attribute: str, label: str) -> str:
+    """A label such as B or <25 says little alone."""
+    return f"{label} ({attribute})"
 
 
 def run_name(result: AuditResult) -> str:

@@ -6,10 +6,11 @@ from faceparity.reporting.tables.formats import Row, Table
 from faceparity.reporting.views import View
 from faceparity.reporting.wording import UNDEFINED, decimal, fold, p_value, percent, span, verdict
 from faceparity.results.audits import VerifiedAttribute
+from faceparity.results.explanations import Share
 from faceparity.results.verdicts import ERROR_NAMES, Finding, Kind
 
 
-def _findings(views: Sequence[View]) -> Iterator[tuple[Row, Kind, Finding]]:
+def each_finding(views: Sequence[View]) -> Iterator[tuple[Row, Kind, Finding]]:
     for view in views:
         for name, found in view.audit.attributes.items():
             for kind, finding in found.errors.items():
@@ -33,8 +34,22 @@ def _finding_cells(kind: Kind, finding: Finding) -> Row:
     }
 
 
+def share_cells(share: Share) -> Row:
+    counts = {"Subjects": str(share.subjects), "Trials": str(share.trials)}
+    return counts | {"Pooled": percent(share.rate), "95% interval": span(share.interval)}
+
+
+def overall(views: Sequence[View]) -> Table:
+    rows = [
+        view.cells | {"Errors": ERROR_NAMES[kind]} | share_cells(share)
+        for view in views
+        for kind, share in view.audit.errors.items()
+    ]
+    return Table.labelled_up_to("Errors", "overall", "Errors over everybody (%)", rows)
+
+
 def verdicts(views: Sequence[View], name: str = "verdicts", title: str = "The test of each kind of error") -> Table:
-    rows = [where | _finding_cells(kind, finding) for where, kind, finding in _findings(views)]
+    rows = [where | _finding_cells(kind, finding) for where, kind, finding in each_finding(views)]
     return Table.labelled_up_to("Worst group", name, title, rows)
 
 
@@ -59,7 +74,7 @@ def errors(views: Sequence[View], name: str = "errors", title: str = "Errors by 
             "95% interval": span(group.mean_interval),
             "Pooled": percent(group.pooled),
         }
-        for where, _, finding in _findings(views)
+        for where, _, finding in each_finding(views)
         for label, group in finding.groups.items()
     ]
     return Table.labelled_up_to("Group", name, title, rows)
@@ -76,7 +91,7 @@ def adjustments(views: Sequence[View]) -> Table:
             "Accounted for": percent(found.explained),
             "95% interval": span(found.explained_interval),
         }
-        for where, _, finding in _findings(views)
+        for where, _, finding in each_finding(views)
         for found in finding.adjustments
     ]
     return Table.labelled_up_to("Within each", "adjustments", "What other columns account for (points)", rows)
@@ -102,7 +117,7 @@ def groups(views: Sequence[View]) -> Table:
     return Table.labelled_up_to("Group", "groups", "Recall by group", rows)
 
 
-def _verified(views: Sequence[View]) -> Iterator[tuple[Row, VerifiedAttribute]]:
+def each_verified(views: Sequence[View]) -> Iterator[tuple[Row, VerifiedAttribute]]:
     for view in views:
         for name, found in view.verification.attributes.items() if view.verification else ():
             yield view.cells | {"Attribute": name}, found
@@ -120,7 +135,7 @@ def verification(views: Sequence[View]) -> Table:
             "FNMR interval": span(row.fnmr_interval),
             "EER (%)": percent(row.eer),
         }
-        for where, found in _verified(views)
+        for where, found in each_verified(views)
         for label, row in found.groups.items()
     ]
     return Table.labelled_up_to("Group", "verification", "Verification errors, pooled over pairs", rows)
@@ -128,7 +143,7 @@ def verification(views: Sequence[View]) -> Table:
 
 def differentials(views: Sequence[View]) -> Table:
     rows = []
-    for where, found in _verified(views):
+    for where, found in each_verified(views):
         row = where | {"Verdict": verdict(found.verdict), "Groups that lack a rate": ", ".join(found.groups_left_out)}
         row |= {"FDR": decimal(found.fdr, 5), "GARBE": decimal(found.garbe)}
         for rate, ratios in (("FMR", found.fmr_ratios), ("FNMR", found.fnmr_ratios)):

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from faceparity.files import write_text
-from faceparity.reporting.wording import markdown
+from faceparity.reporting.wording import RENDERED_MARK, markdown
 from faceparity.tables.writing import write_csv
 
 LATEX = str.maketrans(
@@ -23,6 +23,7 @@ LATEX = str.maketrans(
         "×": r"$\times$",
     }
 )
+PROSE = ("Verdict", "Worst group", "Outcome", "Groups that lack a rate")  # columns of words that name no row
 Row = dict[str, str]  # text by column
 
 
@@ -31,11 +32,16 @@ class Table:
     name: str
     title: str
     rows: list[Row]
-    labels: int  # how many leading columns name a row; the rest are numbers
+    labels: int  # how many leading columns hold words; the rest are numbers
 
     @classmethod
     def labelled_up_to(cls, last_label: str, name: str, title: str, rows: list[Row]) -> "Table":
         return cls(name, title, rows, list(rows[0]).index(last_label) + 1 if rows else 0)
+
+    @property
+    def names(self) -> int:
+        """How many of the labels tell a row from the others."""
+        return sum(column not in PROSE for column in self.columns[: self.labels])
 
     @property
     def columns(self) -> list[str]:
@@ -70,8 +76,8 @@ def as_latex(table: Table, caption: str) -> str:
 
 
 def write_table(folder: Path, table: Table, rendered: bool) -> None:
-    caption = table.title + (" (rendered demo faces)" if rendered else "")
+    caption = table.title + (f" ({RENDERED_MARK})" if rendered else "")
     frame = pd.DataFrame(table.cells, columns=table.columns)
-    write_csv(folder / f"{table.name}.csv", frame.assign(data="rendered demo faces") if rendered else frame)
+    write_csv(folder / f"{table.name}.csv", frame.assign(data=RENDERED_MARK) if rendered else frame)
     write_text(folder / f"{table.name}.md", f"{markdown(caption)}\n\n{as_markdown(table)}")
     write_text(folder / f"{table.name}.tex", as_latex(table, caption))

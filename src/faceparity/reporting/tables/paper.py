@@ -6,7 +6,7 @@ from faceparity.reporting.tables.formats import Row, Table
 from faceparity.reporting.views import View
 from faceparity.reporting.wording import percent
 from faceparity.results.audits import IdentifiedAttribute, Scores
-from faceparity.results.studies import Parity, RandomGuess, RunResult
+from faceparity.results.studies import Parity, RandomGuess
 
 
 def _score_cells(scores: Scores, prefix: str, digits: int) -> Row:
@@ -22,9 +22,10 @@ def table_2(views: Sequence[View]) -> Table:
             continue
         sections = {name: found.groups for name, found in audit.attributes.items()}
         where, prefix = view.cells, ""
-        if isinstance(audit, RunResult):
-            sections["exact age"] = audit.exact_ages
-            where, prefix = {"Recipe": audit.recipe}, f"{audit.modality} {audit.mask} "
+        if run := view.run:
+            sections["exact age"] = {} if audit.slice else run.exact_ages
+            where = {"Recipe": run.recipe} | {name: cell for name, cell in view.cells.items() if name != "Run"}
+            prefix = f"{run.modality} {run.mask} "
         for name, groups in sections.items():
             for label, scores in groups.items():
                 names = where | {"Attribute": name, "Group": label}

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from faceparity.reporting.findings import mitigation_outcome
 from faceparity.reporting.tables.formats import Row, Table
 from faceparity.reporting.wording import p_value, percent, signed, span
-from faceparity.results.studies import CensusRow, Change, RunComparison, RunResult, StudySummary
+from faceparity.results.studies import CensusRow, Change, Decisions, RunComparison, RunResult, Serving, StudySummary
 
 
 def _change_cells(name: str, change: Change) -> Row:
@@ -47,6 +47,25 @@ def transfer(results: Sequence[RunResult]) -> Table:
         for result in results
     ]
     return Table.labelled_up_to("Trained on", "transfer", "Accuracy on each condition's test images (%)", rows)
+
+
+def serving(results: Sequence[RunResult]) -> Table:
+    def by_attribute(found: Serving) -> dict[str, dict[str, Decisions]]:
+        return {"all": {"all": found}, **found.attributes}
+
+    rows = [
+        {"Run": result.run, "Attribute": name, "Group": label}
+        | {"Refused": percent(found.refused), "Refused, interval": span(found.refused_interval)}
+        | {
+            "Strangers tried": str(found.strangers_named_subjects),
+            "Strangers named": percent(found.strangers_named),
+            "Named, interval": span(found.strangers_named_interval),
+        }
+        for result in results
+        for name, groups in by_attribute(result.serving).items()
+        for label, found in groups.items()
+    ]
+    return Table.labelled_up_to("Group", "serving", "Images that the served model refuses, or names wrongly (%)", rows)
 
 
 def _untested(result: RunResult, row: CensusRow) -> int:

@@ -5,9 +5,10 @@ import json
 import pandas as pd
 
 from faceparity.datasets.sampling import sample_rows
+from faceparity.errors import listing
 from faceparity.files import remove, slug, write_text
 from faceparity.recognizers.specs import Spec
-from faceparity.reporting.page import Embedding, write_study_report
+from faceparity.reporting.pages.writing import Embedding, write_study_report
 from faceparity.results.studies import RunResult
 from faceparity.study.folder import Study
 from faceparity.study.results import provenance, read_results
@@ -32,6 +33,11 @@ def report(study: Study) -> list[str]:
     about |= {
         result.recipe: f"is given {Spec(**result.params).describe()}" for result in results if result.is_pretrained
     }
+    about |= {
+        f"{result.recipe} {'enrols' if result.is_pretrained else 'trains on'}": f"trial {listing(trials, 6, ' or ')}"
+        for result in results
+        if (trials := result.enrolled_trials) and not result.is_optimistic
+    }
     about["hardware"] = "; ".join(dict.fromkeys(hardware))
     about["params"] = (study.root / "params.yaml").read_text(encoding="utf-8")
     write_study_report(study.reports, results, summary, embeddings, about, study.params.seed)
@@ -39,7 +45,8 @@ def report(study: Study) -> list[str]:
 
 
 def _embedding(embedded: Embedded, result: RunResult, seed: int) -> Embedding:
-    tested = embedded.rows["subject"][embedded.rows["test"] & (embedded.rows["condition"] == result.condition)]
+    rows = embedded.rows
+    tested = rows["subject"][rows["test"] & (rows["condition"] == result.condition)]
     each = max(1, TSNE_POINTS // len(result.subjects.id))
     chosen = tested.iloc[sample_rows(tested, each, seed)]
     chosen = chosen.sample(min(len(chosen), TSNE_POINTS), random_state=seed)

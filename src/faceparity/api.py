@@ -1,16 +1,24 @@
-"""The public functions."""
+"""The public functions, and their result."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
+
+import pandas as pd
 
 from faceparity.auditing.embeddings import Operation, audit_vectors, read_vectors
 from faceparity.auditing.inputs import IMAGE_LAYOUTS, TableLike, read_results, read_subjects, source_of
 from faceparity.auditing.options import Names, Options
 from faceparity.auditing.pairs import audit_pair_table
 from faceparity.auditing.predictions import audit_prediction_table
-from faceparity.files import FORMAT, Json
+from faceparity.errors import InputError
+from faceparity.files import FORMAT, Json, write_text
 from faceparity.matching.vectors import Comparison
+from faceparity.reporting import frames
+from faceparity.reporting.views import views_of
 from faceparity.results.audits import AuditResult
 from faceparity.results.verdicts import Verdict, worst_verdict
 from faceparity.terms import AGE_EDGES, TARGET_FMR, TARGET_FPIR, TOLERANCE
@@ -33,6 +41,50 @@ class Audit:
         """The worst of the attributes' verdicts."""
         return worst_verdict(self.verdicts.values())
 
+    @property
+    def overall(self) -> pd.DataFrame:
+        """Each kind of error over everybody."""
+        return frames.overall(self.result)
+
+    @property
+    def tests(self) -> pd.DataFrame:
+        """The verdict, gap and p-value of each attribute and kind of error."""
+        return frames.tests(self.result)
+
+    @property
+    def groups(self) -> pd.DataFrame:
+        """Each group's rate of each kind of error, with intervals."""
+        return frames.groups(self.result)
+
+    @property
+    def by_column(self) -> pd.DataFrame:
+        """Each kind of error for each value of the table's other columns, such as pose."""
+        return frames.by_column(self.result)
+
+    @property
+    def between_groups(self) -> pd.DataFrame:
+        """False matches between each two groups."""
+        return frames.between_groups(self.result)
+
+    def save(self, path: str | os.PathLike[str]) -> Path:
+        """Write the page to an .html file, or with its tables and figures to a folder. It returns the page's path."""
+        from faceparity.reporting.pages.writing import write_audit_report
+
+        path = Path(path)
+        if path.suffix.lower() != ".html":
+            write_audit_report(path, self.result, "audit", [])
+            return path / "index.html"
+        if path.is_dir():
+            raise InputError(f"{path} is a folder. Name a file for the page, or a folder without .html.")
+        with TemporaryDirectory() as folder:
+            write_text(path, self.save(folder).read_text(encoding="utf-8"))
+        return path
+
+    def _repr_html_(self) -> str:
+        from faceparity.reporting.pages.rendering import Page, render
+
+        return render("notebook.html", Page("audit", [self.result], views_of([self.result])))
+
     def __repr__(self) -> str:
         return f"Audit({self.verdicts})"
 
@@ -51,9 +103,9 @@ def audit_predictions(
 ) -> Audit:
     """Audit a table with `subject`, `predicted` and, for several trainings of one model, `seed`.
 
-    An empty prediction counts as a miss. `subjects` has a row of labels for each subject. Each table is a DataFrame
-    or a file's path. `by` names columns that are never pooled, `adjust` those that may account for a gap, and
-    `columns` maps our column names to the table's.
+    An empty prediction counts as a miss. `subjects` has a row of labels for each subject; without it there are overall
+    rates and no verdicts. Each table is a DataFrame or a file's path. `by` names columns that are never pooled,
+    `adjust` those that may account for a gap, and `columns` maps our column names to the table's.
     """
     options = Options(attributes, age_edges, tolerance, seed, by, adjust)
     source = source_of(predictions, "The predictions table")
@@ -120,19 +172,3 @@ def audit_embeddings(
     return Audit(
         audit_vectors(read_vectors(vectors), table, read_subjects(subjects), options, operation, source).result
     )
-
-
-def audit_file(
-    file: TableLike,
-    subjects: TableLike | None,
-    options: Options,
-    columns: Mapping[str, str],
-    fmr: float,
-    threshold: float | None,
-) -> Audit:
-    """Audit predictions or pairs, whichever the file's columns say that it holds."""
-    labels, tables = read_subjects(subjects), [read_results(file, columns, str(file))]
-    if "predicted" in tables[0] and ("subject" in tables[0] or "path" in tables[0]):
-        return Audit(audit_prediction_table(tables[0], labels, options, str(file)).result)
-    # Handed over, so that its memory is freed once it is read.
-    return Audit(audit_pair_table(tables.pop(), labels, options, fmr, threshold, str(file)).result)

@@ -1,46 +1,32 @@
-"""Write the HTML report with its tables and figures, for a study or for somebody else's predictions."""
+"""Write the page with its tables and figures, for a study or for somebody else's results."""
 
-import base64
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from joblib import Parallel, delayed, parallel_config
 
-from faceparity.errors import InputError
 from faceparity.files import file_key, write_text
 from faceparity.reporting import figures, findings, verdicts, wording
+from faceparity.reporting.pages.folders import RESULT, replacing_audit
+from faceparity.reporting.pages.rendering import Page, render
 from faceparity.reporting.style import Palette, palette, save_figure
-from faceparity.reporting.tables import audits, paper, studies
+from faceparity.reporting.tables import audits, explanations, paper, studies
 from faceparity.reporting.tables.formats import Table, write_table
-from faceparity.reporting.views import View, transfer_views, views_of
+from faceparity.reporting.views import View, named_views, transfer_views, views_of
 from faceparity.results.audits import AuditResult
+from faceparity.results.comparisons import ComparedAudits
 from faceparity.results.studies import RandomGuess, RunResult, StudySummary
 
 Drawings = dict[str, tuple[Any, ...]]  # by file name: a function of `figures`, and its arguments
+WORTH_WORKERS = 12  # figures; starting a worker costs as much as drawing a few
 
 
 class Embedding(NamedTuple):
     features: np.ndarray
     labels: dict[str, list[str]]
-
-
-@dataclass(frozen=True)
-class Page:
-    title: str
-    results: Sequence[AuditResult]
-    findings: list[str]
-    about: dict[str, str]
-    study: StudySummary | None = None
-    transfers: Sequence[View] = ()
-
-    @property
-    def rendered(self) -> bool:
-        return self.study is not None and self.study.dataset.rendered
 
 
 def write_study_report(
@@ -63,36 +49,42 @@ def write_study_report(
         audits.verdicts(transfers, "transfer_verdicts", "The test of each kind of error, in each transfer"),
         audits.errors(transfers, "transfer_errors", "Errors by group in each transfer (%)"),
         audits.search(transfers, "transfer_search", "Searching the gallery in each transfer (%)"),
+        explanations.rivals(study.recognizer_comparisons),
         studies.comparisons(study.comparisons),
         studies.mitigations(study.comparisons),
         studies.transfer(results),
+        studies.serving(results),
         studies.census(study, results),
     ]
-    page = Page(study.dataset.name, results, findings.study_sentences(results, study), about, study, transfers)
+    sentences = findings.study_sentences(results, study)
+    page = Page(study.dataset.name, results, views, study.recognizer_comparisons, sentences, about, study, transfers)
     _write(folder, page, tables, drawings)
 
 
-def write_audit_report(folder: Path, result: AuditResult, files: Sequence[Path]) -> None:
-    if (folder / "index.html").exists() and not (folder / "audit.json").exists():
-        raise InputError(f"{folder} holds an index.html that is not from an audit. Choose another folder for --out.")
-    result.write(folder / "audit.json")
-    about = {path.name: f"SHA-256 {file_key(path)[:24]}…" for path in files}
+def write_audit_report(folder: Path, found: AuditResult | ComparedAudits, title: str, files: Sequence[Path]) -> None:
+    """`files` are those that were audited."""
+    results, comparisons = (
+        ({title: found}, []) if isinstance(found, AuditResult) else (found.recognizers, found.comparisons)
+    )
+    about = {_shown_name(path, files): f"SHA-256 digest {file_key(path)[:24]}…" for path in files}
     about["faceparity"] = version("faceparity")
-    views = views_of([result])
-    page = Page(files[0].name, [result], [*verdicts.audit_sentences(result), *result.notes], about)
-    _write(folder, page, _view_tables(views, None), _view_drawings(views, palette(views)))
+    views = named_views(results)
+    page = Page(title, list(results.values()), views, comparisons, verdicts.named_sentences(results), about)
+    tables = [*_view_tables(views, None), explanations.rivals(comparisons)]
+    with replacing_audit(folder) as draft:
+        found.write(draft / RESULT)
+        _write(draft, page, tables, _view_drawings(views, palette(views)))
+
+
+def _shown_name(path: Path, files: Sequence[Path]) -> str:
+    return path.name if [other.name for other in files].count(path.name) == 1 else str(path)
 
 
 def _view_drawings(views: Sequence[View], looks: Palette) -> Drawings:
     drawings: Drawings = {}
     for view in views if looks else ():
-        if view.recall:
-            drawings[f"recall-{view.name}"] = (
-                figures.recall_by_group,
-                view.recall.attributes,
-                view.recall.subjects,
-                looks,
-            )
+        if recall := view.recall:
+            drawings[f"recall-{view.name}"] = (figures.recall_by_group, recall.attributes, recall.subjects, looks)
         if view.verification and view.verification.overall.det:
             drawings[f"det-{view.name}"] = (figures.det_curves, view.verification.attributes, looks)
     return drawings
@@ -108,16 +100,18 @@ def _comparison_drawings(results: Sequence[RunResult], study: StudySummary) -> D
             drawings[kind] = (figures.paired_changes, found, names)
     if found := [item for item in study.comparisons if item.kind == "split"]:
         drawings["split"] = (figures.splits, found)
-    if len(results[0].transfer) > 1:
+    if any(len(result.transfer) > 1 for result in results):
         drawings["transfer"] = (figures.transfer, results)
     return drawings
 
 
 def _view_tables(views: Sequence[View], guess: RandomGuess | None) -> list[Table]:
     return [
-        *(audits.verdicts(views), audits.errors(views), audits.adjustments(views)),
+        *(audits.overall(views), audits.verdicts(views), audits.errors(views), audits.adjustments(views)),
         *(audits.groups(views), audits.intersections(views)),
         *(audits.verification(views), audits.differentials(views), audits.search(views)),
+        *(explanations.by_column(views), explanations.between(views), explanations.scores(views)),
+        *(explanations.concentration(views), explanations.thresholds(views), explanations.recruits(views)),
         *(paper.table_2(views), paper.table_3(views, guess)),
     ]
 
@@ -128,22 +122,16 @@ def _write(folder: Path, page: Page, tables: list[Table], drawings: Drawings) ->
         write_table(folder / "tables", table, page.rendered)
     pictures = folder / "figures"
     pictures.mkdir(parents=True, exist_ok=True)
-    # Starting a worker costs as much as drawing a few figures.
-    jobs = [delayed(save_figure)(pictures, name, page.rendered, *drawing) for name, drawing in drawings.items()]
+    names = _names_in(page.views)
+    jobs = [delayed(save_figure)(pictures / name, page.rendered, names, *drawing) for name, drawing in drawings.items()]
     with parallel_config("loky", inner_max_num_threads=1):  # t-SNE's threads would fight those of the other workers.
-        Parallel(-1 if len(jobs) > 12 else 1)(jobs)
-    images = {name: base64.b64encode((pictures / f"{name}.svg").read_bytes()).decode() for name in drawings}
-    loader = PackageLoader("faceparity.reporting")
-    environment = Environment(
-        loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
-    html = environment.get_template("report.html").render(
-        page=page,
-        study=page.study,
-        views=views_of(page.results),
-        tables=filled,
-        images=images,
-        verdicts=verdicts,
-        wording=wording,
-    )
-    write_text(folder / "index.html", html)
+        images: Mapping[str, object] = dict(
+            zip(drawings, Parallel(-1 if len(jobs) > WORTH_WORKERS else 1)(jobs), strict=True)
+        )
+    write_text(folder / "index.html", render("report.html", page, tables=filled, images=images))
+
+
+def _names_in(views: Sequence[View]) -> str:
+    """The users' own words that figures show."""
+    looks = palette(views)
+    return "".join(name + "".join(groups) for name, groups in looks.items())

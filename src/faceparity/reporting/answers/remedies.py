@@ -1,0 +1,96 @@
+"""What to do next: which threshold would suit every group, and whom to recruit."""
+
+from collections.abc import Iterator, Sequence
+
+from faceparity.errors import listing
+from faceparity.reporting.verdicts import whom_to_add
+from faceparity.reporting.views import View, verification_of
+from faceparity.reporting.wording import group_name, interval_clause, percent, slice_name
+from faceparity.results.audits import VerificationAudit
+from faceparity.results.explanations import CommonThreshold
+from faceparity.results.verdicts import INCONCLUSIVE, WITHIN_TOLERANCE, Judgement
+
+ADD_LABELS = "Give each person's age, gender or ethnicity (--subjects), to see whether any group is served worse."
+
+
+def next_sentences(view: View) -> list[str]:
+    """For the recognizer of this view, over all its slices."""
+    whole = view.whole
+    if not whole.attributes:
+        return [ADD_LABELS]
+    if whole.fault:
+        return [f"Mend the recognizer first, as {whole.fault}. More people would settle nothing."]
+    shown = thresholded([view])
+    sentences = list(threshold_sentences(shown[0].verification)) if shown and shown[0].verification else []
+    if all(judged.verdict == WITHIN_TOLERANCE for judged in whole.attributes.values()):
+        return ["Nothing needs settling. Audit again when the model, the cameras or the people change.", *sentences]
+    sentences += filter(None, (_settling(name, judged) for name, judged in whole.attributes.items()))
+    return sentences or ["Look at the worst group's errors, mend their cause, and audit again on other people."]
+
+
+def thresholded(views: Sequence[View]) -> list[View]:
+    """A view for each threshold that a common one could replace. Slices that share theirs count as one."""
+    found: dict[int, View] = {}
+    for view in views:
+        whole = verification_of(view.whole)
+        if view.sliced_from and whole and not whole.slice:
+            cells = {name: cell for name, cell in view.cells.items() if name != "Slice"}
+            found[id(view.whole)] = View(view.name, cells, view.whole)
+        else:
+            found[id(view.audit)] = view
+    return [view for view in found.values() if view.verification and view.verification.common_threshold]
+
+
+def threshold_sentences(verification: VerificationAudit) -> Iterator[str]:
+    found = verification.common_threshold
+    if found is None:
+        return
+    target = f"a false match rate of {100 * found.target_fmr:g}%"
+    if found.set_by is None:
+        yield f"Every tested group already meets {target}, at the threshold {found.threshold:.4g}."
+        return
+    move = f"{'lower' if verification.distances else 'raise'} the threshold from {verification.threshold:.4g}"
+    cost = f"from {percent(found.fnmr_before.rate)}% to {percent(found.fnmr.rate)}%"
+    attribute, label = found.set_by
+    own = found.attributes.get(attribute, {}).get(label)
+    doubt = (
+        "That rests on too few pairs to be more than rough" if own and not own.supported else "That is on these pairs"
+    )
+    needs = f"as {group_name(attribute, label)} needs"
+    yield f"For every tested group to meet {target}, {move} to {found.threshold}, {needs}."
+    yield (
+        f"Genuine pairs refused then go {cost} ({interval_clause(found.fnmr.interval)}){_hardest_hit(found)}. "
+        f"{doubt}: confirm it on other people."
+    )
+
+
+def _hardest_hit(found: CommonThreshold) -> str:
+    rates = {
+        group_name(attribute, label): cost.fnmr[1]
+        for attribute, costs in found.attributes.items()
+        for label, cost in costs.items()
+        if cost.fnmr
+    }
+    name = max(rates, key=rates.__getitem__, default=None)
+    return f", and to {percent(rates[name])}% for {name}" if name and rates[name] > found.fnmr.rate else ""
+
+
+def _first_step(judged: Judgement) -> str:
+    finding = judged.errors.get("fmr")
+    unseen = finding and any(
+        not finding.groups[label].errors for label in judged.subjects_to_add if label in finding.groups
+    )
+    return (
+        " A group has no false matches yet, so that would show a wide gap, and a pass may take more." if unseen else ""
+    )
+
+
+def _settling(name: str, judged: Judgement) -> str | None:
+    if judged.verdict != INCONCLUSIVE:
+        return None
+    where = f" ({slice_name(judged.slice)})" if judged.slice else ""
+    if judged.subjects_to_add:
+        return (
+            f"To settle {name}{where}, recruit about this many more people: {whom_to_add(judged)}.{_first_step(judged)}"
+        )
+    return f"To settle {name}{where}, mend this: {listing(judged.reasons, 1, ' ')}" if judged.reasons else None

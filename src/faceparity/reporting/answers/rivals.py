@@ -1,0 +1,40 @@
+"""How two recognizers differ on the same people. It names only differences whose intervals exclude zero."""
+
+from collections.abc import Iterator
+
+from faceparity.errors import listing
+from faceparity.reporting.wording import group_name, people, percent, slice_name
+from faceparity.results.comparisons import PairedRate, RecognizerComparison
+from faceparity.results.verdicts import ERROR_NAMES
+
+MOST_NAMED = 3
+
+
+def rival_sentence(comparison: RecognizerComparison) -> str:
+    before, after = comparison.before, comparison.after
+    if not comparison.rates:
+        return f"{after} cannot be paired with {before}: they share too few people, or no slice or kind of error."
+    same = f"On the same {people(comparison.subjects)}"
+    if comparison.unpaired_subjects:
+        same += f" (leaving out {comparison.unpaired_subjects:,} that only one has)"
+    if not (differences := list(_differences(comparison.rates))):
+        return f"{same}, {after} is not shown to differ from {before}."
+    return f"{same}, against {before}, {after} has {listing(differences, 4, '; ')}."
+
+
+def _differences(rates: list[PairedRate]) -> Iterator[str]:
+    """A phrase for each slice, kind and direction. Groups are named only where everybody's rate does not show it."""
+    alike: dict[tuple[str, str], list[PairedRate]] = {}
+    for rate in rates:
+        if rate.is_clear:
+            what = f"{'more' if rate.after > rate.before else 'fewer'} {ERROR_NAMES[rate.kind]}"
+            alike.setdefault((what, slice_name(rate.slice)), []).append(rate)
+    for (what, where), found in alike.items():
+        overall = [rate for rate in found if rate.group is None]
+        phrases = map(_rates_phrase, overall or sorted(found, key=lambda rate: -abs(rate.after - rate.before)))
+        yield f"{what}{f' in {where}' * bool(where)} {listing(phrases, MOST_NAMED)}"
+
+
+def _rates_phrase(rate: PairedRate) -> str:
+    who = "overall" if rate.attribute is None or rate.group is None else f"for {group_name(rate.attribute, rate.group)}"
+    return f"{who} ({percent(rate.after)}% against {percent(rate.before)}%)"
