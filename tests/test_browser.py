@@ -85,9 +85,8 @@ def demo(tmp_path_factory):
         for part in ("-u", name)
     ]
     command = ("faceparity", "demo", "--subjects", 30, "--frames", 1, "--degrade", "gender=female")
-    study.output = study.run(
-        "env", *hidden, *command, PYTHONPATH=str(folder / "watcher"), WATCHER_LOG=str(folder / "log")
-    )
+    path = os.pathsep.join(filter(None, [str(folder / "watcher"), os.environ.get("PYTHONPATH")]))
+    study.output = study.run("env", *hidden, *command, PYTHONPATH=path, WATCHER_LOG=str(folder / "log"))
     study.connections = (folder / "log").read_text().splitlines()
     return study
 

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import recalls
+from helpers import Study, recalls
 from scores import named, pairs, people, predictions
 from typer.testing import CliRunner
 
@@ -75,6 +75,16 @@ def test_false_matches_are_paired_each_at_its_own_threshold(audit):
     assert "is not shown to differ" in audit("--fmr", "0.01", a=named(table), b=named(table)).stdout
     with pytest.raises(InputError, match="--threshold is given 3 times"):
         audit(*["--threshold", "1"] * 3, a=named(table), b=named(table))
+
+
+def test_each_recognizer_is_logged_to_mlflow_and_json_stays_json(audit, tmp_path, monkeypatch):
+    monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
+    tables = {"old": predictions(np.full(120, 0.9)), "new": predictions(np.full(120, 0.6))}
+    assert list(json.loads(audit("--mlflow", "--json", **tables).stdout)["recognizers"]) == ["old", "new"]
+    logged = {run.info.run_name: run.data.metrics["accuracy"] for run in Study(tmp_path).runs()}
+    assert logged == pytest.approx(
+        {name: (each["subject"] == each["predicted"]).mean() for name, each in tables.items()}
+    )
 
 
 def test_paired_intervals_hold_and_are_narrower_than_unpaired_ones():

@@ -67,11 +67,7 @@ def named_views(results: Mapping[str, AuditResult]) -> list[View]:
     """Of audits side by side. A lone one needs no name."""
     if len(results) == 1:
         return views_of(list(results.values()))
-    return [
-        view
-        for name, result in results.items()
-        for view in _sliced(f"{wording.OUTSIDE_RUN}-{slug(name)}", {"Recognizer": name}, result)
-    ]
+    return [view for name, result in results.items() for view in _sliced(slug(name), {"Recognizer": name}, result)]
 
 
 def transfer_views(results: Sequence[RunResult]) -> list[View]:
@@ -86,7 +82,7 @@ def transfer_views(results: Sequence[RunResult]) -> list[View]:
 
 def _sliced(name: str, cells: dict[str, str], result: AuditResult) -> list[View]:
     parts = {wording.slice_name(part.slice): part for part in result.slices}
-    views = [View(f"{name}-{slug(where)}", cells | {"Slice": where}, part, result) for where, part in parts.items()]
+    views = [View(f"{slug(where)}-{name}", cells | {"Slice": where}, part, result) for where, part in parts.items()]
     return views or [View(name, cells, result)]
 
 
