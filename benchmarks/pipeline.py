@@ -256,7 +256,7 @@ def serving(london, work):
     image = study.image(1, "1_2_1_0_thermal_masked.png")
     recognizer = Identifier(study / "build/runs/strong-thermal-masked/seed-0/model")
     pixels = np.zeros((1, 32, 32, 3), dtype=np.uint8)
-    model = median(timed(recognizer.scores, pixels)[0] for _ in range(300))
+    model = median(timed(recognizer.score, pixels)[0] for _ in range(300))
     good = base64.b64encode(image).decode()
     cases = [([good], 200), ([good] * 4, 200), ([good[:200]], 400), ([""], 400), ([7], 400)] * 400
     command = (

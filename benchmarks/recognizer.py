@@ -48,7 +48,7 @@ def closed_set(root, seed):
     test = study.images.query("condition == 'visual-unmasked' and trial_split == 'test'")
     pixels, rng = open_pixels(study.prepared, "visual-unmasked"), np.random.default_rng(seed)
     worn = [wear_mask(pixels[row.row], Pose(*row.head), "visual", "respirator", rng) for row in test.itertuples()]
-    named = np.array(recognizer.card.subjects)[recognizer.scores(np.stack(worn)).argmax(1)]
+    named = np.array(recognizer.card.subjects)[recognizer.score(np.stack(worn))[0].argmax(1)]
     unseen = np.mean(named == test["subject"])
     return {**accuracy, "respirator (unseen style)": unseen, "training seconds": outputs.training().seconds}
 

@@ -41,7 +41,8 @@ def test_stuck_pixels_leave_the_same_picture(stuck, value):
     faulty = warm_scene().astype(np.float32 if np.isnan(value) else np.uint16)
     faulty[stuck] = value
     clean, found = (decode(encoded(pixels, "TIFF")).astype(int) for pixels in (warm_scene(), faulty))
-    assert len(np.unique(clean)) > 250 and np.abs(found - clean).max() <= 3
+    steepest_step = np.abs(np.diff(clean, axis=1)).max()  # A stuck pixel takes a neighbour's value.
+    assert len(np.unique(clean)) > 250 and np.abs(found - clean).max() <= steepest_step < 10
 
 
 @pytest.mark.parametrize("kind", ["HEIF", "AVIF", "GIF", "JPEG2000"])
@@ -56,7 +57,7 @@ def test_exif_rotation_is_applied(kind):
     upright[:20] = 255
     exif = Image.Exif()
     exif[0x0112] = 6
-    assert np.abs(decode(encoded(np.rot90(upright), kind, exif=exif)).astype(int) - upright).mean() < 3
+    assert np.abs(decode(encoded(np.rot90(upright), kind, exif=exif.tobytes())).astype(int) - upright).mean() < 3
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,8 @@
 """Names and defaults that several layers share."""
 
+from typing import Literal
+
+DeviceName = Literal["auto", "cuda", "mps", "cpu"]
 UNKNOWN = "unknown"  # the group of subjects without a label
 # Why an image is lost
 NO_FACE, UNREADABLE, COPY = "no face found", "unreadable", "copy of another picture"

@@ -39,9 +39,11 @@ def predict(
     if as_json:
         show_json({"predictions": answers})
         return
-    rows = [
-        [str(name), answer["subject"] or "(not enrolled)", f"{answer['confidence']:.3f}" if answer["subject"] else ""]
-        for name, answer in zip(images, answers, strict=True)
-    ]
-    show_table(["image", "subject", "confidence"], rows)
+    rows = []
+    for name, answer in zip(images, answers, strict=True):
+        refusal = "(not enrolled)" if answer["candidates"] else "(no face)"
+        confidence = "" if answer["confidence"] is None else f"{answer['confidence']:.3f}"
+        faces = "" if answer["faces"] is None else str(answer["faces"])
+        rows.append([str(name), answer["subject"] or refusal, confidence, faces])
+    show_table(["image", "subject", "confidence", "faces"], rows)
     say([RENDERED] * recognizer.card.rendered)

@@ -93,9 +93,8 @@ def _stretched(deep: np.ndarray) -> np.ndarray:
     """Spread the scene over 0 to 255. A median tells its range, which stuck pixels or rows lie far outside."""
     is_finite = np.isfinite(deep)
     deep[~is_finite] = deep[is_finite].min() if is_finite.any() else 0
-    smooth = cv2.medianBlur(deep, 5)
-    inner = smooth[2:-2, 2:-2]
-    scene = inner if inner.size and np.ptp(inner) else deep
+    smooth = cv2.medianBlur(np.pad(deep, 2, mode="reflect"), 5)[2:-2, 2:-2]
+    scene = smooth if min(deep.shape) > 5 and np.ptp(smooth) else deep
     low, span = scene.min(), np.ptp(scene) or 1
     is_stuck = ~is_finite | (deep < low - span / 2) | (deep > low + 1.5 * span)
     levels = (np.where(is_stuck, smooth, deep) - low) * (255 / span)

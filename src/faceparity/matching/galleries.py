@@ -1,4 +1,4 @@
-"""1:N search. A person scores as their most alike image in the gallery."""
+"""1:N search of a gallery, and how it scores strangers."""
 
 from typing import NamedTuple
 
@@ -6,37 +6,21 @@ import numpy as np
 
 from faceparity.fairness.evidence import BestScores
 from faceparity.fairness.measures.search import Searches
+from faceparity.matching.enrolled import Enrolled
+from faceparity.matching.strangers import Strangers
 from faceparity.matching.thresholds import allowed_errors, cut_above
-from faceparity.matching.vectors import Faces, Metric
+from faceparity.matching.vectors import Faces
 
-SCORES_AT_ONCE = 2**24
-# The share of the gallery's own faces that get a name when their person is left out of it
-STRANGERS_NAMED = 0.01
 TAIL_SHARE = 0.1
 MOST_CALIBRATION_FACES = 5000
 
 
 class Calibration(NamedTuple):
     temperature: float
-    threshold: float  # as a score
+    strangers: Strangers
 
 
-class Gallery:
-    def __init__(self, faces: Faces, metric: Metric) -> None:
-        self.faces, self.metric = faces.take(np.argsort(faces.person, kind="stable")), metric
-        self.references = metric.references(self.faces.vectors)
-        self.people, self.starts = np.unique(self.faces.person, return_index=True)
-
-    def scores(self, vectors: np.ndarray) -> np.ndarray:
-        """[probes, enrolled people]"""
-        by_image = self.metric.probes(vectors) @ self.references.T
-        one_each = len(self.people) == len(self.references)
-        return by_image if one_each else np.maximum.reduceat(by_image, self.starts, axis=1)
-
-    def batches(self, probes: int) -> list[np.ndarray]:
-        """Rows of probes, as many at a time as keeps their scores small."""
-        return np.array_split(np.arange(probes), 1 + probes * len(self.references) // SCORES_AT_ONCE)
-
+class Gallery(Enrolled):
     def search(self, probes: Faces, fpir: float, known: BestScores | None = None) -> Searches:
         """The probes' people are all enrolled. Leaving a probe's own person out makes it a stranger's search too."""
         allowed = allowed_errors(len(probes), fpir)
@@ -52,17 +36,21 @@ class Gallery:
         missed = (rank > 1) | (mated < cut)
         return Searches(probes.person, rank, missed, strongest_other >= cut, self.metric.in_own_units(cut))
 
+    def as_strangers(self, probes: Faces) -> np.ndarray:
+        """The best score that each probe would get if its own person were not enrolled."""
+        return self._rank(probes)[1]
+
     def calibrate(self) -> Calibration:
         """From the gallery alone, so that no test image is used.
 
         Strangers' best scores thin out about exponentially. A softmax at the scale of that tail therefore weighs
         candidates by how unlikely their scores are to be a stranger's.
         """
-        sample = np.random.default_rng(0).permutation(len(self.faces))[:MOST_CALIBRATION_FACES]
-        _, strangers, _ = self._rank(self.faces.take(sample))
-        tail_start = np.quantile(strangers, 1 - TAIL_SHARE)
-        temperature = max(1e-3, float((strangers[strangers >= tail_start] - tail_start).mean()))
-        return Calibration(temperature, cut_above(strangers, int(STRANGERS_NAMED * len(strangers))))
+        sample = self.faces.take(np.random.default_rng(0).permutation(len(self.faces))[:MOST_CALIBRATION_FACES])
+        best = self.as_strangers(sample)
+        tail_start = np.quantile(best, 1 - TAIL_SHARE)
+        temperature = max(1e-3, float((best[best >= tail_start] - tail_start).mean()))
+        return Calibration(temperature, Strangers(best, sample.person))
 
     def _rank(self, probes: Faces) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each probe's score for its own person and for the best other, and its own person's rank."""

@@ -2,12 +2,14 @@
 
 import os
 from pathlib import Path
+from typing import get_args
 
 import yaml
 
 from faceparity.errors import InputError, suggestion
+from faceparity.terms import DeviceName
 
-DEVICES = ("auto", "cuda", "mps", "cpu")
+DEVICES = get_args(DeviceName)
 VARIABLE = "FACEPARITY_DEVICE"
 
 
@@ -24,10 +26,6 @@ def _device_of_study() -> str:
         if (folder / "params.yaml").is_file() and (folder / "data.dvc").is_file():
             try:
                 return yaml.safe_load((folder / "params.yaml").read_bytes())["compute"]["device"]
-            except (
-                yaml.YAMLError,
-                KeyError,
-                TypeError,
-            ):  # It does not say, and its faults are for `dvc repro` to name.
-                break
+            except (yaml.YAMLError, KeyError, TypeError):
+                break  # It does not say, and its faults are for `dvc repro` to name.
     return "auto"

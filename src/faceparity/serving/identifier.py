@@ -3,20 +3,21 @@
 from collections.abc import Sequence
 from pathlib import Path
 from threading import Lock
-from typing import NamedTuple
+from typing import NamedTuple, TypedDict
 
 import numpy as np
 
 from faceparity.errors import InputError
 from faceparity.faces.alignment import align
-from faceparity.faces.detection import Face, find_in_crop
+from faceparity.faces.detection import Face
 from faceparity.faces.dlib_detector import face_in
+from faceparity.faces.finding import find_faces
 from faceparity.faces.head import Pose
 from faceparity.faces.images import Box, crop_window, cut, decode
-from faceparity.files import Json
 from faceparity.recognizers.specs import Spec
 from faceparity.serving.card import ModelCard
 from faceparity.serving.device import wanted_device
+from faceparity.serving.guard import Guard, textures
 from faceparity.serving.stored import load_scorer, stored_detector
 
 CANDIDATES = 5
@@ -30,63 +31,109 @@ class Query(NamedTuple):
     cropped: bool = False
 
 
+class Candidate(TypedDict):
+    subject: str
+    confidence: float
+
+
+class Answer(TypedDict):
+    subject: str | None
+    confidence: float | None
+    candidates: list[Candidate]
+    box: list[float] | None
+    faces: int | None
+
+
+class Framed(NamedTuple):
+    pixels: np.ndarray | None  # as the model takes them; None where a frame shows no face
+    box: Box | None  # that they were cut round
+    faces: int | None  # None where no detector looked
+
+
 class Identifier:
     def __init__(self, folder: Path) -> None:
-        self.card = ModelCard.read(folder)
+        self.card, self.guard = ModelCard.read(folder), Guard.read(folder)
         self.framing = Spec(**self.card.recognizer).framing if self.card.recognizer else None
-        self.scores = load_scorer(self.card, folder, wanted_device())
+        self.score = load_scorer(self.card, folder, wanted_device())
         self.detector = stored_detector(folder).load()
         # The detectors are not thread-safe, and the model already uses every core.
         self.turn = Lock()
 
-    def identify(self, queries: Sequence[Query]) -> list[Json]:
+    def identify(self, queries: Sequence[Query]) -> list[Answer]:
         with self.turn:
-            scores = self.scores(np.stack([self._framed(query) for query in queries]))
-        answers = []
-        rankings = np.argsort(-scores, kind="stable")[:, :CANDIDATES]
-        for ranked, chances, enrolled in zip(
-            rankings, self.card.confidences(scores), self.card.accepts(scores), strict=True
-        ):
-            candidates = [{"subject": self.card.subjects[at], "confidence": float(chances[at])} for at in ranked]
-            answers.append({**(candidates[0] if enrolled else dict.fromkeys(candidates[0])), "candidates": candidates})
+            framed = [self._framed(query) for query in queries]
+            answers = [_unnamed(image) for image in framed]
+            # A frame without a face, or a blank or noisy image, is not worth the model's time, and may break it.
+            worth_asking = {
+                place: image.pixels
+                for place, image in enumerate(framed)
+                if image.pixels is not None and self.guard.is_textured(textures(image.pixels[None]))[0]
+            }
+            if not worth_asking:
+                return answers
+            scores, features = self.score(np.stack(list(worth_asking.values())))
+
+        is_named = self.card.accepts(scores) & self.guard.is_near(features)
+        rankings, chances = np.argsort(-scores, kind="stable")[:, :CANDIDATES], self.card.confidences(scores)
+        for row, place in enumerate(worth_asking):
+            ranked = [
+                Candidate(subject=self.card.subjects[at], confidence=float(chances[row, at])) for at in rankings[row]
+            ]
+            answers[place]["candidates"] = ranked
+            if is_named[row]:
+                answers[place]["subject"], answers[place]["confidence"] = ranked[0]["subject"], ranked[0]["confidence"]
         return answers
 
-    def _framed(self, query: Query) -> np.ndarray:
+    def _framed(self, query: Query) -> Framed:
         try:
             pixels = decode(query.content)
-            face = self._face(pixels, query)
+            if query.box is not None:
+                return self._in_box(pixels, query)
+            if self.card.crop and not query.cropped:
+                return self._in_frame(pixels)
+            return self._in_crop(pixels, query)
         except InputError as error:
             raise InputError(f"{query.name}: {error}.") from None
-        is_thermal = self.card.modality == "thermal"
-        if self.framing is None:
-            box = None if face is None else face.box if query.box else face.pose.box
-            return cut(pixels, crop_window(pixels, box), self.card.size)
-        if face is None and not is_thermal:
-            face = next(iter(find_in_crop(self.detector, pixels)), None)
-        return align(pixels, face, self.framing, is_thermal).pixels
 
-    def _face(self, pixels: np.ndarray, query: Query) -> Face | None:
-        """None where the image is a crop."""
+    def _in_box(self, pixels: np.ndarray, query: Query) -> Framed:
         height, width = pixels.shape[:2]
-        if query.box is not None:
-            if query.cropped:
-                raise InputError("give a box or say that it is cropped, not both")
-            if len(query.box) != 4 or not (box := Box(*query.box)).fits(pixels):
-                raise InputError(f"the box must be x0, y0, x1, y1 round a face in its {width}×{height} pixels")
-            needs_landmarks = self.framing is not None and self.card.modality == "visual"
-            return face_in(pixels, box) if needs_landmarks else Face.posed(box, Pose.from_box(box))
         if query.cropped:
-            return None
-        if not self.card.crop:
-            narrowest, widest = self.card.aspects
-            if not narrowest / ASPECT_SLACK <= width / height <= widest * ASPECT_SLACK:
-                raise InputError(
-                    f"at {width}×{height} it is not shaped like the face crops that this model learnt from; "
-                    "give a box, or say that it is cropped"
-                )
-            return None
-        if self.card.modality == "thermal":
-            raise InputError("faces cannot be found in thermal frames; give a box, or say that it is cropped")
-        if faces := self.detector.find(pixels):
-            return faces[0]
-        raise InputError("no face was found; give a box, or say that it is cropped")
+            raise InputError("give a box or say that it is cropped, not both")
+        if query.box is None or len(query.box) != 4 or not (box := Box(*query.box)).fits(pixels):
+            raise InputError(f"the box must be x0, y0, x1, y1 round a face in its {width}×{height} pixels")
+        needs_landmarks = self.framing is not None and self.card.modality == "visual"
+        face = face_in(pixels, box) if needs_landmarks else Face.posed(box, Pose.from_box(box))
+        return Framed(self._cut(pixels, face, box), box, None)
+
+    def _in_frame(self, pixels: np.ndarray) -> Framed:
+        faces = find_faces(self.detector, pixels, self.card.modality, whole_frame=True)
+        if not faces:
+            return Framed(None, None, 0)
+        box = faces[0].box if self.framing else faces[0].pose.box
+        return Framed(self._cut(pixels, faces[0], box), box, len(faces))
+
+    def _in_crop(self, pixels: np.ndarray, query: Query) -> Framed:
+        height, width = pixels.shape[:2]
+        narrowest, widest = self.card.aspects
+        if not (query.cropped or narrowest / ASPECT_SLACK <= width / height <= widest * ASPECT_SLACK):
+            raise InputError(
+                f"at {width}×{height} it is not shaped like the face crops that this model learnt from; "
+                "give a box, or say that it is cropped"
+            )
+        whole = Box(0, 0, width, height)
+        if self.framing is None:
+            return Framed(self._cut(pixels, None, None), whole, None)
+        faces = find_faces(self.detector, pixels, self.card.modality, whole_frame=False)  # for their landmarks
+        face = faces[0] if faces else None
+        return Framed(self._cut(pixels, face, None), face.box if face else whole, len(faces))
+
+    def _cut(self, pixels: np.ndarray, face: Face | None, box: Box | None) -> np.ndarray:
+        """A network sees a square round the box, and a pretrained recognizer the aligned face."""
+        if self.framing is None:
+            return cut(pixels, crop_window(pixels, box), self.card.size)
+        return align(pixels, face, self.framing, self.card.modality == "thermal").pixels
+
+
+def _unnamed(image: Framed) -> Answer:
+    box = None if image.box is None else [round(float(edge), 1) for edge in image.box]
+    return Answer(subject=None, confidence=None, candidates=[], box=box, faces=image.faces)

@@ -9,7 +9,7 @@ import numpy as np
 from safetensors.numpy import load_file, save
 
 from faceparity.faces.detectors import DLIB, DetectorChoice
-from faceparity.matching.galleries import Gallery
+from faceparity.matching.enrolled import Enrolled
 from faceparity.matching.vectors import Faces, Metric
 from faceparity.recognizers import pretrained
 from faceparity.recognizers.specs import Spec
@@ -18,7 +18,8 @@ from faceparity.serving.card import DETECTOR, GALLERY, RECOGNIZER, WEIGHTS, Mode
 if TYPE_CHECKING:
     from faceparity.recognizers.trained.inference import Predictor
 
-Scorer = Callable[[np.ndarray], np.ndarray]  # uint8 [N, H, W, 3] faces in, [N, subjects] scores out
+# uint8 [N, H, W, 3] faces in; [N, subjects] scores and [N, numbers] features out
+Scorer = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 
 def store_detector(detector: DetectorChoice, folder: Path) -> None:
@@ -56,9 +57,14 @@ def stored_predictor(card: ModelCard, folder: Path, device: str) -> "Predictor":
 
 def load_scorer(card: ModelCard, folder: Path, device: str) -> Scorer:
     if card.recognizer is None:
-        return stored_predictor(card, folder, device).logits
+        return stored_predictor(card, folder, device).outputs
     spec = Spec(**card.recognizer)
     recognizer = pretrained.load(spec.at(folder / spec.file) if spec.file else spec, device)
     stored = load_file(folder / GALLERY)
-    gallery = Gallery(Faces(stored["vectors"], stored["person"]), Metric(spec.compare or "cosine"))
-    return lambda faces: gallery.scores(recognizer.embed(faces))
+    gallery = Enrolled(Faces(stored["vectors"], stored["person"]), Metric(spec.compare or "cosine"))
+
+    def score(faces: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        vectors = recognizer.embed(faces)
+        return gallery.scores(vectors), vectors
+
+    return score

@@ -13,7 +13,7 @@ from faceparity.errors import InputError, suggestion
 from faceparity.files import Json, replacing
 from faceparity.study.recipes import KIND_TAGS, NAME_PATTERN, Recipe, Section
 from faceparity.tables.subjects import subject_key
-from faceparity.terms import AGE_EDGES, AGE_RANGE, ATTRIBUTES, TARGET_FMR, TARGET_FPIR, TOLERANCE
+from faceparity.terms import AGE_EDGES, AGE_RANGE, ATTRIBUTES, TARGET_FMR, TARGET_FPIR, TOLERANCE, DeviceName
 
 Fraction = Annotated[float, Field(gt=0, lt=1)]
 Age = Annotated[float, Field(ge=0)]
@@ -73,7 +73,7 @@ class Evaluation(Section):
 
 
 class Compute(Section):
-    device: Literal["auto", "cuda", "mps", "cpu"] = "auto"
+    device: DeviceName = "auto"
     cluster: str | None = None
 
 

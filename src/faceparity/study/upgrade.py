@@ -113,16 +113,20 @@ def _migrate_run(study: Study, run: str) -> bool:
 
 
 def _embed_again(study: Study, run: str, outputs: RunOutputs) -> None:
-    """Format 1 kept a sample of one condition's vectors, and the stored model gives them all. Predictions stay."""
+    """Format 1 kept a sample of the vectors, and no guard. The stored model gives both. Predictions stay."""
     from faceparity.study.runs.examples import split_images
     from faceparity.study.runs.predictions import predict_test_images
 
     card, condition = ModelCard.read(outputs.model), study.params.runs[run][1]
     predictor = stored_predictor(card, outputs.model, study.params.compute.device)
     split = split_images(study.images, study.trained_recipe(run), condition)
-    fresh, embedded = predict_test_images(predictor, card, split, study.prepared, condition)
-    embedded.write(outputs.seed_folder())
+    tested = predict_test_images(predictor, card, split, study.prepared, condition)
+    tested.embedded.write(outputs.seed_folder())
+    tested.guard.write(outputs.model)
     for seed in outputs.record.seeds:
         path = outputs.seed_folder(seed) / PREDICTIONS
+        predictions = pd.read_parquet(path).assign(pose=tested.predictions["pose"].to_numpy())
+        if seed == outputs.record.seeds[0]:
+            predictions["enrolled"] = tested.predictions["enrolled"].to_numpy()
         with replacing(path) as draft:
-            pd.read_parquet(path).assign(pose=fresh["pose"].to_numpy()).to_parquet(draft, index=False)
+            predictions.to_parquet(draft, index=False)

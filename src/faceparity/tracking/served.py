@@ -2,8 +2,6 @@
 
 import base64
 import re
-import warnings
-from importlib.metadata import packages_distributions, version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,22 +13,11 @@ from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 from mlflow.types.schema import Array, DataType, Object, Property
 
 from faceparity.errors import InputError
-from faceparity.files import Json
-from faceparity.serving.card import ModelCard
 
 if TYPE_CHECKING:
-    from faceparity.serving.identifier import Query
+    from faceparity.serving.identifier import Answer, Query
 
 MAX_IMAGES, MAX_REQUEST_BYTES = 256, 64 * 2**20
-REQUIREMENTS = (
-    *("mlflow", "numpy", "pandas", "scipy", "pydantic", "pyyaml", "safetensors"),
-    *("pillow", "pillow-heif", "opencv-python-headless", "dlib-bin", "face-recognition-models"),
-)
-RUNTIMES = {
-    "strong": ("torch", "timm", "torchvision"),
-    **dict.fromkeys(("onnx", "sface"), ("onnx", "onnxruntime")),
-    **dict.fromkeys(("dlib", "python"), ()),
-}
 CANDIDATE = Object([Property("subject", DataType.string), Property("confidence", DataType.double)])
 SIGNATURE = ModelSignature(
     inputs=Schema([ColSpec("string", "image")]),
@@ -39,6 +26,8 @@ SIGNATURE = ModelSignature(
             ColSpec("string", "subject", required=False),
             ColSpec("double", "confidence", required=False),
             ColSpec(Array(CANDIDATE), "candidates"),
+            ColSpec(Array(DataType.double), "box", required=False),
+            ColSpec("long", "faces", required=False),
         ]
     ),
     params=ParamSchema([ParamSpec("box", "double", [], (-1,)), ParamSpec("cropped", "boolean", False)]),
@@ -58,7 +47,7 @@ class ServedModel:
 
         self.recognizer = Identifier(folder)
 
-    def predict(self, model_input: pd.DataFrame, params: dict[str, Any] | None = None) -> list[Json]:
+    def predict(self, model_input: pd.DataFrame, params: dict[str, Any] | None = None) -> list["Answer"]:
         try:
             return self.recognizer.identify(_queries(model_input["image"].tolist(), params or {}))
         except InputError as error:
@@ -91,23 +80,9 @@ def _load_pyfunc(data_path: str) -> ServedModel:
 
 
 def save_model(folder: Path, target: Path) -> None:
-    """Wrap a stored model with the code and requirements to serve it where faceparity is not installed."""
-    card = ModelCard.read(folder)
-    needed = (*REQUIREMENTS, *RUNTIMES.get(card.model, ("torch",)))
-    warnings.filterwarnings("ignore", ".*input example was not provided")  # An example would put a face in MLflow.
-    mlflow.pyfunc.save_model(
-        str(target),
-        loader_module=__name__,
-        data_path=str(folder),
-        code_paths=[str(Path(__file__).parents[1])],
-        signature=SIGNATURE,
-        pip_requirements=[_pinned(name) for name in needed],
-    )
+    import importlib
 
-
-def _pinned(name: str) -> str:
-    installed = packages_distributions()[name][0] if name == "onnxruntime" else name  # Its GPU build has another name.
-    return f"{installed}=={version(installed).partition('+')[0]}"
+    importlib.import_module("faceparity.tracking.bundle").save_model(folder, target)
 
 
 def download_model(uri: str, target: Path) -> Path:

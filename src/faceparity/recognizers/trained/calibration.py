@@ -1,4 +1,4 @@
-"""Make confidences honest, and choose the score under which a face is not enrolled."""
+"""Make confidences honest, and choose whom a pilot network is not shown."""
 
 from typing import NamedTuple
 
@@ -7,7 +7,6 @@ import torch
 from torch.nn import functional
 
 TEMPERATURES = np.geomspace(0.1, 10, 121)
-STRANGERS_REFUSED = 0.95
 STRANGER_SHARE = 0.25
 
 
@@ -36,7 +35,3 @@ def fit_temperature(logits: np.ndarray, labels: np.ndarray) -> float:
     scores, truth, doubt = torch.from_numpy(logits), torch.tensor(labels).long(), 1 / (len(labels) + 2)
     losses = [functional.cross_entropy(scores / value, truth, label_smoothing=doubt) for value in TEMPERATURES]
     return float(TEMPERATURES[np.argmin(losses)])
-
-
-def fit_threshold(stranger_logits: np.ndarray) -> float:
-    return float(np.quantile(stranger_logits.max(1), STRANGERS_REFUSED))

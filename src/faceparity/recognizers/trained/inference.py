@@ -40,7 +40,11 @@ class Predictor:
 
     def embed(self, faces: np.ndarray) -> np.ndarray:
         """As any recognizer does."""
-        return np.concatenate([features for _, features in self.stream(faces, np.arange(len(faces)))])
+        return self.outputs(faces)[1]
+
+    def outputs(self, faces: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        logits, features = zip(*self.stream(faces, np.arange(len(faces))), strict=True)
+        return np.concatenate(logits), np.concatenate(features)
 
     def _run(self, images: Batches, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         while True:

@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from filelock import FileLock
 from joblib import cpu_count
+from safetensors.numpy import load_file, save
 
 from faceparity.datasets.originals import Archives, Reader
 from faceparity.datasets.prepared.cropping import Finish
@@ -23,6 +25,7 @@ from faceparity.progress import track
 from faceparity.recognizers import pretrained
 from faceparity.recognizers.interface import Recognizer
 from faceparity.recognizers.specs import Spec
+from faceparity.serving.guard import textures
 from faceparity.study import methods
 from faceparity.study.cluster import in_chunks, spread
 from faceparity.study.folder import Study
@@ -59,8 +62,13 @@ class Shard:
     target: Path
 
 
-def embed_study(study: Study, spec: Spec, images: pd.DataFrame) -> np.ndarray:
-    """[images, numbers] for these rows of `study.images`. `spec` is settled."""
+class Measured(NamedTuple):
+    vectors: np.ndarray  # [images, numbers]
+    texture: np.ndarray  # [images, 2], of the faces as the model got them
+
+
+def embed_study(study: Study, spec: Spec, images: pd.DataFrame) -> Measured:
+    """For these rows of `study.images`. `spec` is settled."""
     params = study.params
     workers = min(cpu_count(), MOST_WORKERS) if pretrained.runs_in_workers(spec, params.compute.device) else 1
     function = spec.function if spec.model == "python" else None
@@ -85,14 +93,14 @@ def embed_study(study: Study, spec: Spec, images: pd.DataFrame) -> np.ndarray:
         waiting = [_located(shard, archives) for shard in shards if not shard.target.exists()]
         jobs = [(embedder, chunk) for chunk in in_chunks(waiting, lambda shard: len(shard.images))]
         list(track(spread(embed_shards, jobs, params.compute.cluster, workers=workers), "Embedding", len(jobs)))
-        parts = [np.load(shard.target) for shard in shards]
+        parts = [Measured(**load_file(shard.target)) for shard in shards]
         if not study.is_temporary:
             for stale in set(folder.iterdir()) - {shard.target for shard in shards}:
                 remove(stale)
-    if len({part.shape[1] for part in parts}) > 1:
+    if len({part.vectors.shape[1] for part in parts}) > 1:
         raise InputError(f"{spec.path} gives vectors of different lengths.")
     by_subject = np.concatenate(list(places.values()))  # the row of `images` that each vector belongs to
-    return np.concatenate(parts)[np.argsort(by_subject)]
+    return Measured(*(np.concatenate(each)[np.argsort(by_subject)] for each in zip(*parts, strict=True)))
 
 
 def _with_files(images: pd.DataFrame, manifest: pd.DataFrame) -> pd.DataFrame:
@@ -105,7 +113,7 @@ def _shard(embedder: Embedder, folder: Path, images: list[Json]) -> Shard:
     deciding = [[image[name] for name in DECIDING_COLUMNS] for image in images]
     is_changed = embedder.finish.noise or any(image["synthetic"] for image in images)
     key = key_of(deciding, embedder.finish if is_changed else None, embedder.detector.key, embedder.crop)
-    return Shard(images, folder / f"{key}.npy")
+    return Shard(images, folder / f"{key}.safetensors")
 
 
 def _located(shard: Shard, archives: Archives) -> Shard:
@@ -123,8 +131,8 @@ def embed_shards(embedder: Embedder, shards: list[Shard]) -> None:
         except pretrained.BadVectorError as error:
             image = shard.images[error.face]
             raise InputError(f"{error} for {image['path']} ({image['condition']}).") from None
-        with replacing(shard.target) as draft, draft.open("wb") as file:
-            np.save(file, vectors)
+        with replacing(shard.target) as draft:
+            draft.write_bytes(save(Measured(np.ascontiguousarray(vectors), textures(faces))._asdict()))
 
 
 def _faces(embedder: Embedder, images: list[Json], files: Reader) -> Iterator[np.ndarray]:

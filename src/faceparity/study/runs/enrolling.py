@@ -12,10 +12,12 @@ import pandas as pd
 from faceparity.files import replacing
 from faceparity.matching.galleries import Gallery
 from faceparity.matching.protocols import choose_enrolment
+from faceparity.matching.strangers import Strangers
 from faceparity.matching.vectors import Faces, Metric
 from faceparity.recognizers import pretrained
 from faceparity.recognizers.specs import Spec
 from faceparity.serving.card import ModelCard
+from faceparity.serving.guard import Guard
 from faceparity.serving.stored import store_detector, store_gallery
 from faceparity.study.folder import Study
 from faceparity.study.plans import recipe_plan, run_key
@@ -31,6 +33,7 @@ from faceparity.study.runs.outputs import (
     Training,
     answers_of,
     with_answers,
+    write_strangers,
 )
 from faceparity.tables.subjects import in_order
 
@@ -53,16 +56,28 @@ def enrol(study: Study, run: str, recipe: PretrainedRecipe) -> list[str]:
             record.model_copy(update={"skipped": skipped}).write(RunOutputs(draft).record_path)
         return [f"Left out {run}: {skipped}."]
 
-    vectors = embed_study(study, spec, images)
-    faces = Faces(vectors, subjects.get_indexer(images["subject"]))
+    vectors, texture = embed_study(study, spec, images)
+    faces, is_own = Faces(vectors, subjects.get_indexer(images["subject"])), images["condition"] == condition
     gallery = Gallery(faces.take(in_gallery.to_numpy()), Metric(spec.compare or "cosine"))
-    card = _card(study, recipe, spec, gallery, list(subjects), images[images["condition"] == condition])
-    predictions = _predict(gallery, card, vectors[is_probe], images[is_probe])
+    calibration, guard = gallery.calibrate(), Guard.fit(texture[is_own])
+    threshold = (
+        calibration.strangers.threshold() if recipe.threshold is None else gallery.metric.score_of(recipe.threshold)
+    )
+    card = _card(study, spec, list(subjects), images[is_own], calibration.temperature, threshold)
+    is_face = guard.is_textured(texture)
+    predictions = with_answers(images[is_probe], _answers(gallery, card, vectors[is_probe]), is_face[is_probe])
+
+    is_tried = (is_probe & is_own).to_numpy()
+    tried = Strangers(gallery.as_strangers(faces.take(is_tried)), faces.person[is_tried])
+    is_named = calibration.strangers.would_name(tried) if recipe.threshold is None else tried.best_scores >= threshold
+
     kept = in_gallery | is_probe
     with replacing(study.run_folder(run)) as draft:
         folder = RunOutputs(draft).seed_folder(study.params.seed)
         _store_model(study, card, gallery, spec, folder / MODEL)
+        guard.write(folder / MODEL)
         predictions.to_parquet(folder / PREDICTIONS, index=False)
+        write_strangers(folder, images[is_tried], is_named & is_face[is_tried])
         Embedded.of(vectors[kept], images.assign(test=is_probe, enrols=enrols)[kept], by_trial).write(folder)
         hardware = _hardware(spec, study.params.compute.device)
         Training(history=[], images=len(gallery.faces), seconds=time.monotonic() - started, hardware=hardware).write(
@@ -85,9 +100,8 @@ def explain(name: str, spec: Spec, notes: list[str]) -> list[str]:
 
 
 def _card(
-    study: Study, recipe: PretrainedRecipe, spec: Spec, gallery: Gallery, subjects: list[str], images: pd.DataFrame
+    study: Study, spec: Spec, subjects: list[str], images: pd.DataFrame, temperature: float, threshold: float
 ) -> ModelCard:
-    calibration = gallery.calibrate()
     return ModelCard(
         subjects=subjects,
         model=spec.model,
@@ -95,22 +109,20 @@ def _card(
         size=spec.framing.size,
         crop=study.params.prepare.crop,
         aspects=images["aspect"].agg(["min", "max"]).tolist(),
-        temperature=calibration.temperature,
-        threshold=calibration.threshold if recipe.threshold is None else gallery.metric.score_of(recipe.threshold),
+        temperature=temperature,
+        threshold=threshold,
         rendered=study.dataset()["rendered"],
     )
 
 
-def _predict(gallery: Gallery, card: ModelCard, vectors: np.ndarray, probes: pd.DataFrame) -> pd.DataFrame:
-    answers = [answers_of(card, gallery.scores(vectors[rows])) for rows in gallery.batches(len(vectors)) if len(rows)]
-    return with_answers(probes, answers)
+def _answers(gallery: Gallery, card: ModelCard, vectors: np.ndarray) -> list[pd.DataFrame]:
+    return [answers_of(card, gallery.scores(vectors[rows])) for rows in gallery.batches(len(vectors)) if len(rows)]
 
 
 def _store_model(study: Study, card: ModelCard, gallery: Gallery, spec: Spec, folder: Path) -> None:
     stored = store_gallery(gallery.faces, spec, folder)
     replace(card, recognizer=stored.model_dump()).write(folder)
-    if card.modality == "visual":
-        store_detector(study.detector, folder)
+    store_detector(study.detector, folder)
 
 
 def _hardware(spec: Spec, device: str) -> str:

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from filelock import FileLock
 from faceparity.datasets.prepared.packing import open_pixels
 from faceparity.errors import InputError
 from faceparity.files import Json, lock_path, remove, replacing
+from faceparity.matching.strangers import Strangers
 from faceparity.progress import Progress
 from faceparity.recognizers.trained import calibration
 from faceparity.recognizers.trained.augment import augment
@@ -32,8 +34,8 @@ from faceparity.serving.card import WEIGHTS, ModelCard
 from faceparity.serving.stored import store_detector
 from faceparity.study.folder import Study
 from faceparity.study.recipes import TrainedRecipe
-from faceparity.study.runs.examples import split_images, training_set
-from faceparity.study.runs.outputs import MODEL, PREDICTIONS, TRAINING, Training
+from faceparity.study.runs.examples import Split, split_images, training_set
+from faceparity.study.runs.outputs import MODEL, PREDICTIONS, TRAINING, Training, write_strangers
 from faceparity.study.runs.predictions import predict_test_images
 
 CALIBRATION_IMAGES = 400
@@ -67,6 +69,13 @@ class Job:
         return self.folder / "finished"
 
 
+class Pilot(NamedTuple):
+    temperature: float
+    threshold: float
+    tried: pd.DataFrame  # the test images of the people whom it was not shown
+    is_named: np.ndarray  # for each of those
+
+
 def fit_seed(job: Job, on_epoch: OnEpoch = lambda history: None) -> None:
     """Fill `job.output`, unless it is there. Checkpoints beside it let an interrupted job resume."""
     with FileLock(lock_path(job.study.home, f"{job.key}-{job.seed}")):
@@ -89,9 +98,10 @@ def _fit(job: Job, device: Device, on_epoch: OnEpoch) -> None:
     pixels = open_pixels(study.prepared, job.condition)
     predictor, history = _train(job, "training", split.training, pixels, device, on_epoch)
     if job.recipe.open_set:
-        temperature, threshold = _calibrate_on_pilot(job, split.training, pixels, device)
+        pilot = _calibrate_on_pilot(job, split, pixels, device)
+        temperature = pilot.temperature
     else:
-        temperature, threshold = _calibrate_on_changed_images(predictor, split.training, pixels, job.seed), None
+        pilot, temperature = None, _calibrate_on_changed_images(predictor, split.training, pixels, job.seed)
     card = ModelCard(
         subjects=split.subjects,
         model=job.recipe.model,
@@ -102,12 +112,12 @@ def _fit(job: Job, device: Device, on_epoch: OnEpoch) -> None:
         crop=study.params.prepare.crop,
         aspects=pd.concat([split.training, split.test])["aspect"].agg(["min", "max"]).tolist(),
         temperature=temperature,
-        threshold=threshold,
+        threshold=pilot.threshold if pilot else None,
         rendered=study.dataset()["rendered"],
     )
     with replacing(job.output) as draft:
         seconds = time.monotonic() - started
-        predictions, embedded = predict_test_images(predictor, card, split, study.prepared, job.condition)
+        tested = predict_test_images(predictor, card, split, study.prepared, job.condition)
         testing = time.monotonic() - started - seconds
         facts = Training(
             history=history,
@@ -117,13 +127,16 @@ def _fit(job: Job, device: Device, on_epoch: OnEpoch) -> None:
             hardware=device.describe(),
         )
         facts.write(draft / TRAINING)
-        predictions.to_parquet(draft / PREDICTIONS, index=False)
+        tested.predictions.to_parquet(draft / PREDICTIONS, index=False)
         if job.seed == job.plan["seed"]:  # Only the first seed is served and verified.
             card.write(draft / MODEL)
             save_tensors(predictor.trained.state_dict(), draft / MODEL / WEIGHTS)
-            if card.crop and card.modality == "visual":
+            tested.guard.write(draft / MODEL)
+            if card.crop:
                 store_detector(study.detector, draft / MODEL)
-            embedded.write(draft)
+            tested.embedded.write(draft)
+            if pilot and len(pilot.tried):
+                write_strangers(draft, pilot.tried, pilot.is_named)
 
 
 def _network_size(recipe: TrainedRecipe, pixels: np.ndarray) -> int:
@@ -156,8 +169,9 @@ def _train(
     return Predictor(network, device), history
 
 
-def _calibrate_on_pilot(job: Job, images: pd.DataFrame, pixels: np.ndarray, device: Device) -> tuple[float, float]:
+def _calibrate_on_pilot(job: Job, split: Split, pixels: np.ndarray, device: Device) -> Pilot:
     """Train the recipe again without some people and images, to see how it scores strangers and new pictures."""
+    images = split.training
     holdout = calibration.hold_out(images["label"].to_numpy(), job.seed)
     if not holdout.enrolled.any() or images["label"][holdout.training].nunique() < 2:
         raise InputError(
@@ -167,11 +181,17 @@ def _calibrate_on_pilot(job: Job, images: pd.DataFrame, pixels: np.ndarray, devi
     known = pd.Index(images["label"][holdout.training].unique())
     images = images.assign(label=known.get_indexer(images["label"]))
     pilot, _ = _train(job, "calibration", images[holdout.training], pixels, device, lambda history: None)
-    enrolled, strangers = images[holdout.enrolled], images[holdout.strangers]
-    return (
-        calibration.fit_temperature(pilot.logits(pixels, enrolled["row"].to_numpy()), enrolled["label"].to_numpy()),
-        calibration.fit_threshold(pilot.logits(pixels, strangers["row"].to_numpy())),
-    )
+    enrolled, unseen = images[holdout.enrolled], images[holdout.strangers]
+    logits = pilot.logits(pixels, enrolled["row"].to_numpy())
+    temperature = calibration.fit_temperature(logits, enrolled["label"].to_numpy())
+
+    def as_strangers(theirs: pd.DataFrame) -> Strangers:
+        best_scores = pilot.logits(pixels, theirs["row"].to_numpy()).max(axis=1) if len(theirs) else np.empty(0)
+        return Strangers(best_scores, pd.Index(unseen["subject"].unique()).get_indexer(theirs["subject"]))
+
+    strangers = as_strangers(unseen)
+    tried = split.test[(split.test["condition"] == job.condition) & split.test["subject"].isin(unseen["subject"])]
+    return Pilot(temperature, strangers.threshold(), tried, strangers.would_name(as_strangers(tried)))
 
 
 def _calibrate_on_changed_images(predictor: Predictor, images: pd.DataFrame, pixels: np.ndarray, seed: int) -> float:

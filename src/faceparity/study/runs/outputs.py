@@ -13,7 +13,7 @@ from faceparity.results.base import Result
 from faceparity.serving.card import ModelCard
 
 PREDICTIONS, TRAINING, MODEL = "predictions.parquet", "training.json", "model"
-FEATURES, EMBEDDED = "embeddings.safetensors", "embedded.parquet"
+FEATURES, EMBEDDED, STRANGERS = "embeddings.safetensors", "embedded.parquet", "strangers.parquet"
 
 
 def answers_of(card: ModelCard, scores: np.ndarray) -> pd.DataFrame:
@@ -26,9 +26,15 @@ def answers_of(card: ModelCard, scores: np.ndarray) -> pd.DataFrame:
     return pd.DataFrame(answers)
 
 
-def with_answers(images: pd.DataFrame, answers: list[pd.DataFrame]) -> pd.DataFrame:
-    """The stored table of predictions. `answers` covers the images in order."""
-    return images[["condition", "subject", "path", "pose"]].join(pd.concat(answers).set_axis(images.index)).sort_index()
+def with_answers(images: pd.DataFrame, answers: list[pd.DataFrame], is_face: np.ndarray) -> pd.DataFrame:
+    """The stored table of predictions. `answers` and the guard's `is_face` cover the images in order."""
+    answered = pd.concat(answers).set_axis(images.index)
+    answered["enrolled"] &= is_face
+    return images[["condition", "subject", "path", "pose"]].join(answered).sort_index()
+
+
+def write_strangers(folder: Path, images: pd.DataFrame, is_named: np.ndarray) -> None:
+    images[["subject", "path"]].assign(named=is_named).to_parquet(folder / STRANGERS, index=False)
 
 
 class RunRecord(Result):
@@ -94,6 +100,12 @@ class RunOutputs:
         """Every seed's predictions, in every condition."""
         tables = [pd.read_parquet(self.seed_folder(seed) / PREDICTIONS).assign(seed=seed) for seed in self.record.seeds]
         return pd.concat(tables, ignore_index=True)
+
+    @cached_property
+    def strangers(self) -> pd.DataFrame | None:
+        """Test images that were tried as strangers', and whether each was `named`. None for a closed set."""
+        path = self.seed_folder() / STRANGERS
+        return pd.read_parquet(path) if path.exists() else None
 
     @cached_property
     def embedded(self) -> Embedded:

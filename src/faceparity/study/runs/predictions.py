@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,27 +12,37 @@ from faceparity.matching.protocols import choose_enrolment
 from faceparity.progress import Progress
 from faceparity.recognizers.trained.inference import Predictor
 from faceparity.serving.card import ModelCard
+from faceparity.serving.guard import Guard, textures
 from faceparity.study.runs.examples import Split
 from faceparity.study.runs.outputs import Embedded, answers_of, with_answers
 
 
-def predict_test_images(
-    predictor: Predictor, card: ModelCard, split: Split, prepared: Path, own: str
-) -> tuple[pd.DataFrame, Embedded]:
-    """The predictions, and the features of the test images and of the references."""
+class Tested(NamedTuple):
+    predictions: pd.DataFrame
+    embedded: Embedded  # the test images and the references
+    guard: Guard
+
+
+def predict_test_images(predictor: Predictor, card: ModelCard, split: Split, prepared: Path, own: str) -> Tested:
     test = split.test.sort_values("condition", kind="stable")
-    answers, features = [], []
+    answers, parts = [], []
     for logits, pooled in _outputs(predictor, test, prepared):
         answers.append(answers_of(card, logits))
-        features.append(pooled)
-    features += [pooled for _, pooled in _outputs(predictor, split.references, prepared)]
+        parts.append(pooled)
+    parts += [pooled for _, pooled in _outputs(predictor, split.references, prepared)]
+    features = np.concatenate(parts)
 
     rows = pd.concat([test.assign(test=True), split.references.assign(test=False)])
     if len(split.references):
         enrols, by_trial = ~rows["test"], True
     else:
         enrols, by_trial = choose_enrolment(rows, rows["condition"] == own)
-    return with_answers(test, answers), Embedded.of(np.concatenate(features), rows.assign(enrols=enrols), by_trial)
+
+    texture, is_own = _textures(test, prepared), (test["condition"] == own).to_numpy()
+    test_features = features[: len(test)]
+    guard = Guard.fit(texture[is_own], test_features[is_own])
+    predictions = with_answers(test, answers, guard.is_textured(texture) & guard.is_near(test_features))
+    return Tested(predictions, Embedded.of(features, rows.assign(enrols=enrols), by_trial), guard)
 
 
 def _outputs(predictor: Predictor, images: pd.DataFrame, prepared: Path) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -42,3 +53,8 @@ def _outputs(predictor: Predictor, images: pd.DataFrame, prepared: Path) -> Iter
             done += len(logits)
             progress.reach(done, len(images))
             yield logits, pooled
+
+
+def _textures(images: pd.DataFrame, prepared: Path) -> np.ndarray:
+    by_condition = images.groupby("condition")["row"]
+    return np.concatenate([textures(open_pixels(prepared, name), rows.to_numpy()) for name, rows in by_condition])

@@ -105,9 +105,8 @@ def _account_for_losses(study: Study, images: pd.DataFrame) -> list[str]:
     if lost.empty:
         return []
     reasons = listing(f"{count:,} {reason}" for reason, count in lost["lost"].value_counts().items())
-    examples = listing(
-        (f"{row.path} ({row.detail or row.lost})" for row in lost.drop_duplicates("path").itertuples()), 3
-    )
+    named = (lost["path"] + " (" + lost["detail"].replace("", pd.NA).fillna(lost["lost"]) + ")").astype("str")
+    examples = listing(named.mask(lost["lost"] == MISFILED, lost["detail"]).unique(), 3)
     # Labels only word this message. The stage's outputs do not depend on them.
     by_group = describe_losses(census(images, study.groups(in_order(images["subject"]))))
     lines = [f"  Lost {reasons}: {examples}. All are in build/lost-images.csv.", f"  By group: {by_group}."]
