@@ -25,7 +25,7 @@ def finished(tmp_path_factory):
     study = Study.new(tmp_path_factory.mktemp("finished") / "study")
     study.set({"conditions": ["visual-unmasked", "visual-masked"]})
     study.set({"recipes": {"net": {"model": "cnn2", "split": "trial", "epochs": 6}}})
-    study.run("faceparity", "demo", "--subjects", "14", "--frames", "1")
+    study.run("faceparity", "demo", "--subjects", "14", "--frames", "1", "--degrade", "none")
     return study
 
 

@@ -4,14 +4,15 @@ import base64
 import json
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 import torch
 from helpers import encoded, invoke, noise, run, server, write
+from non_faces import non_faces
 
-from faceparity import InputError
 from faceparity.faces.images import decode
 from faceparity.serving.identifier import Identifier, Query
 
@@ -41,9 +42,13 @@ def test_the_server_answers_as_evaluate_and_predict_do(finished, address, evalua
     status, body = invoke(address, {"inputs": list(map(text, evaluated["content"]))})
     assert status == 200
     answers = pd.DataFrame(body["predictions"])
-    assert list(answers) == ["subject", "confidence", "candidates"]
-    assert answers["subject"].tolist() == evaluated["predicted"].tolist()
-    np.testing.assert_allclose(answers["confidence"], evaluated["confidence"], atol=0.02)
+    first = pd.DataFrame(candidates[0] for candidates in answers["candidates"])
+    assert list(answers) == ["subject", "confidence", "candidates", "box", "faces"]
+    assert first["subject"].tolist() == evaluated["predicted"].tolist()
+    np.testing.assert_allclose(first["confidence"], evaluated["confidence"], atol=0.02)
+    is_named = answers["subject"].notna()
+    assert is_named.tolist() == evaluated["enrolled"].tolist() and is_named.mean() >= 0.98
+    assert answers[first.columns][is_named].equals(first[is_named])
     assert "male" not in json.dumps(body)
 
     image = write(tmp_path / "face.png", evaluated["content"].iloc[0])
@@ -52,6 +57,13 @@ def test_the_server_answers_as_evaluate_and_predict_do(finished, address, evalua
         answers["subject"][0],
         pytest.approx(answers["confidence"][0], abs=0.02),
     )
+
+
+def test_a_papers_network_names_nothing_that_is_not_a_face(address):
+    status, body = invoke(address, {"inputs": [text(encoded(image)) for image in non_faces(32)]})
+    assert status == 200 and {(answer["subject"], answer["confidence"]) for answer in body["predictions"]} == {
+        (None, None)
+    }
 
 
 BAD_IMAGES = {
@@ -83,7 +95,9 @@ def test_a_box_picks_the_face_out_of_a_frame(address, evaluated):
     boxed = invoke(
         address, {"inputs": [text(encoded(frame))], "params": {"box": [66 - half, 26 - half, 66 + half, 26 + half]}}
     )
-    assert boxed == invoke(address, {"inputs": [text(face)]})
+    (found,), (whole,) = boxed[1]["predictions"], invoke(address, {"inputs": [text(face)]})[1]["predictions"]
+    assert found["candidates"] == whole["candidates"] and whole["box"] == [0, 0, 32, 32]
+    assert found["box"] == pytest.approx([66 - half, 26 - half, 66 + half, 26 + half], abs=0.1)
     assert invoke(address, {"inputs": [text(face)], "params": {"box": [500, 500, 600, 600]}})[0] == 400
 
 
@@ -107,13 +121,13 @@ def test_mixed_requests_from_eight_clients_never_get_a_500(address, evaluated):
     assert statuses == cases * 10
 
 
-def test_a_model_of_whole_thermal_frames_needs_a_box_or_a_flag(done, evaluated):
+def test_a_model_of_whole_thermal_frames_finds_no_face_in_a_blank_one(done, evaluated):
     folder = done / f"build/runs/{RUN}/seed-0/model"
     card = json.loads((folder / "model.json").read_text())
     write(folder / "model.json", json.dumps(card | {"modality": "thermal", "crop": True}))
     recognizer, row = Identifier(folder), evaluated.iloc[0]
-    with pytest.raises(InputError, match="give a box"):
-        recognizer.identify([Query("frame", row["content"])])
+    (blank,) = recognizer.identify([Query("frame", encoded(np.zeros((348, 464), np.uint8)))])
+    assert blank == {"subject": None, "confidence": None, "candidates": [], "box": None, "faces": 0}
     assert recognizer.identify([Query("crop", row["content"], cropped=True)])[0]["subject"] == row["predicted"]
 
 
@@ -122,7 +136,7 @@ def test_the_logged_model_needs_only_its_own_code_and_requirements(finished, eva
     script = """
 import sys
 sys.path = [path for path in sys.path if not path.endswith("src")]
-sys.modules.update(dict.fromkeys(["dvc", "fairlearn", "great_expectations", "ruamel", "openpyxl", "timm"]))
+sys.modules.update(dict.fromkeys(["dvc", "fairlearn", "great_expectations", "ruamel", "openpyxl", "timm", "bs4"]))
 import mlflow, pandas
 model = mlflow.pyfunc.load_model(sys.argv[1])
 print(model.predict(pandas.DataFrame({"image": [sys.argv[2]]}))[0]["subject"], sys.modules["faceparity"].__file__)
@@ -138,6 +152,8 @@ print(model.predict(pandas.DataFrame({"image": [sys.argv[2]]}))[0]["subject"], s
         MLFLOW_DISABLE_TELEMETRY="true",
     )
     assert f"{evaluated['predicted'].iloc[0]} {source}/code/faceparity" in output
+    logged = {path.name for path in Path(source, "code/faceparity").iterdir()}
+    assert "serving" in logged and logged.isdisjoint({"study", "cli", "datasets", "reporting", "auditing", "fairness"})
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="it asks for a device that is absent")

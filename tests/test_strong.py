@@ -2,10 +2,12 @@
 
 import json
 
+import httpx2
 import numpy as np
 import pandas as pd
 import pytest
 import timm
+import torch
 from helpers import write
 from huggingface_hub import snapshot_download
 from timm.models._hub import save_for_hf
@@ -15,6 +17,7 @@ from faceparity.recognizers.trained.device import pick_device
 from faceparity.recognizers.trained.inference import Predictor, load_predictor
 from faceparity.recognizers.trained.networks import Architecture, backbone_name, build_network, save_tensors
 from faceparity.recognizers.trained.training import Schedule, TrainingSet, train
+from faceparity.study.runs.outputs import RunOutputs
 
 BACKBONE = "resnet18.a1_in1k"
 RUN = "strong-visual-unmasked"
@@ -46,6 +49,16 @@ def test_a_backbone_from_a_folder_learns_masks_and_refuses_strangers(shared, stu
         "condition == 'visual-masked'"
     )
     assert (predictions["subject"] == predictions["predicted"]).mean() > 0.85
+    strangers = RunOutputs(study / f"build/runs/{RUN}").strangers
+    assert strangers.groupby("subject").size().tolist() == [5] * (predictions["subject"].nunique() // 4)
+
+
+def test_only_a_backbones_first_use_goes_online(monkeypatch):
+    first = build_network(Architecture("strong", 2, BACKBONE))
+    requests = []
+    monkeypatch.setattr(httpx2.HTTPTransport, "handle_request", lambda _, request: requests.append(request))
+    again = build_network(Architecture("strong", 2, BACKBONE))
+    assert requests == [] and all(map(torch.equal, first.parameters(), again.parameters()))
 
 
 def test_an_unknown_backbone_is_explained():

@@ -11,7 +11,9 @@ import tarfile
 
 import pandas as pd
 import pytest
-from helpers import REPOSITORY, Study, invoke, run, server, started, wait_until, write
+from helpers import REPOSITORY, Study, encoded, invoke, noise, run, server, started, wait_until, write
+
+from faceparity.study import methods
 
 FORMAT_1 = "69e00b0"
 RUN = "net-visual-unmasked"
@@ -70,7 +72,7 @@ def test_an_upgrade_keeps_models_edits_and_runs_and_recomputes_the_verdicts(old,
     assert "Trained" not in output and "Prepared" not in output and "Swept 0" in output
     assert "up to date" in old.run("faceparity", "upgrade")
 
-    for pattern in ("build/runs/*/seed-0/model/*", "build/prepared/*.npy", "mlartifacts/*/artifacts/model/MLmodel"):
+    for pattern in ("build/runs/*/seed-0/model/[mw]*", "build/prepared/*.npy", "mlartifacts/*/artifacts/model/MLmodel"):
         assert stored(old, pattern) == stored(written, pattern) != {}
     for name, before in written.results().items():
         after = old.result(name)
@@ -85,13 +87,16 @@ def test_an_upgrade_keeps_models_edits_and_runs_and_recomputes_the_verdicts(old,
     )
     assert {found.info.run_id for found in old.runs()} == {found.info.run_id for found in written.runs()}
     (logged,) = (found.data.tags for found in old.runs() if found.info.run_name == RUN)
-    assert logged["method"] == "2" and int(old.latest(RUN).version) == 1
+    assert logged["method"] == str(methods.EVALUATE)
+    assert int(old.latest(RUN).version) == 2  # The same weights, with a guard. The first is as it was.
     assert old.run("faceparity", "predict", RUN, image, "--json") == answer
     with server(
         "mlflow", "models", "serve", "-m", f"models:/faceparity-{RUN}/latest", "--env-manager", "local", cwd=old.root
     ) as address:
-        served = invoke(address, {"inputs": [base64.b64encode(image.read_bytes()).decode()]})[1]
-    assert served["predictions"][0]["subject"] == json.loads(answer)["predictions"][0]["subject"]
+        sent = [base64.b64encode(content).decode() for content in (image.read_bytes(), encoded(noise(0, 32)))]
+        served = invoke(address, {"inputs": sent})[1]["predictions"]
+    assert [each["subject"] for each in served] == [json.loads(answer)["predictions"][0]["subject"], None]
+    assert old.run("faceparity", "predict", f"models:/faceparity-{RUN}/1", image, "--json") == answer
 
     # A pretrained recipe can join it, on crops that kept no landmarks.
     write(old / "mine.py", "def embed(faces):\n    return faces[:, ::8, ::8].reshape(len(faces), -1) - 128.0")

@@ -46,9 +46,11 @@ def init(directory: Annotated[Path, Argument(help="A folder for the study.")]) -
     say([f"Made a study. Next: cd {shlex.quote(str(directory))}, then `faceparity demo` or `faceparity import`."])
 
 
-@app.command(epilog="Example: faceparity demo --degrade gender=female")
+@app.command(epilog="Example: faceparity demo --degrade none")
 def demo(
-    degrade: Annotated[str | None, Option(help="Plant a disparity: spoil this group's images.")] = None,
+    degrade: Annotated[
+        str | None, Option(help="Plant a disparity by spoiling this group's images, or none. [default: ethnicity=B]")
+    ] = None,
     thin: Annotated[str | None, Option(help="Keep a quarter of this group's frames.")] = None,
     subjects: Annotated[int, Option(min=2, max=5000, help="People to render.")] = 80,
     frames: Annotated[int, Option(min=1, max=100, help="Frames for each pose and trial.")] = 3,
@@ -63,8 +65,11 @@ def demo(
     from faceparity.study.tools import dvc
 
     study = Study.here()
-    if fill_with_demo(study, DemoOptions(subjects, frames, degrade, thin), replace):
+    options = DemoOptions.asked_for(subjects, frames, degrade, thin)
+    if fill_with_demo(study, options, replace):
         say([f"Rendered demo faces of {subjects} invented people into data/."])
+    if options.degrade:
+        say([f"A disparity is planted: the images of {options.degrade} are spoilt. For none, add --degrade none."])
     if run:
         dvc(study.root, "repro", "prepare")
         say(train_all(Study.here()))

@@ -1,6 +1,6 @@
 """Identify faces with a stored model, finding and framing them as its study did."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from threading import Lock
 from typing import NamedTuple, TypedDict
@@ -14,6 +14,7 @@ from faceparity.faces.dlib_detector import face_in
 from faceparity.faces.finding import find_faces
 from faceparity.faces.head import Pose
 from faceparity.faces.images import Box, crop_window, cut, decode
+from faceparity.recognizers.pretrained import BadVectorError
 from faceparity.recognizers.specs import Spec
 from faceparity.serving.card import ModelCard
 from faceparity.serving.device import wanted_device
@@ -63,26 +64,28 @@ class Identifier:
         with self.turn:
             framed = [self._framed(query) for query in queries]
             answers = [_unnamed(image) for image in framed]
-            # A frame without a face, or a blank or noisy image, is not worth the model's time, and may break it.
-            worth_asking = {
-                place: image.pixels
-                for place, image in enumerate(framed)
-                if image.pixels is not None and self.guard.is_textured(textures(image.pixels[None]))[0]
-            }
-            if not worth_asking:
-                return answers
-            scores, features = self.score(np.stack(list(worth_asking.values())))
+            faces = {place: image.pixels for place, image in enumerate(framed) if image.pixels is not None}
+            textured = {place: face for place, face in faces.items() if self.guard.is_textured(textures(face[None]))}
+            try:
+                self._answer(faces, textured, answers)
+            except BadVectorError:  # A user's model may divide by zero on a blank image.
+                self._answer(textured, textured, answers)
+        return answers
 
+    def _answer(self, faces: dict[int, np.ndarray], textured: Collection[int], answers: list[Answer]) -> None:
+        """Fill in the answers at the places that have a face."""
+        if not faces:
+            return
+        scores, features = self.score(np.stack(list(faces.values())))
         is_named = self.card.accepts(scores) & self.guard.is_near(features)
         rankings, chances = np.argsort(-scores, kind="stable")[:, :CANDIDATES], self.card.confidences(scores)
-        for row, place in enumerate(worth_asking):
+        for row, place in enumerate(faces):
             ranked = [
                 Candidate(subject=self.card.subjects[at], confidence=float(chances[row, at])) for at in rankings[row]
             ]
             answers[place]["candidates"] = ranked
-            if is_named[row]:
+            if is_named[row] and place in textured:
                 answers[place]["subject"], answers[place]["confidence"] = ranked[0]["subject"], ranked[0]["confidence"]
-        return answers
 
     def _framed(self, query: Query) -> Framed:
         try:

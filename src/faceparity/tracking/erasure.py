@@ -4,7 +4,7 @@ import json
 import os
 import sqlite3
 from collections.abc import Collection, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -18,6 +18,7 @@ from faceparity.tracking.store import KEY_TAG, KIND_TAG, Store, every, open_stor
 
 PARENT_TAG = "mlflow.parentRunId"
 SERVER_VARIABLE = "MLFLOW_TRACKING_URI"
+ERASED = "A person withdrew from the study, and the versions made with them were erased. Run `dvc repro`."
 ID_KEYS = ("id", "subject", "subjects")
 RUN_AND_MODEL_COLUMNS = ("run_uuid", "run_id", "model_id", "source_id", "destination_id")
 
@@ -101,6 +102,7 @@ def erase_runs(home: Path, is_embedded: bool, run_ids: Collection[str]) -> None:
         client = store.client
         for version in list(every(client.search_model_versions)):
             if version.run_id in run_ids:  # Its number stays taken, so it never comes to mean other weights.
+                client.update_registered_model(version.name, ERASED)  # Its page gave the run's results.
                 client.delete_model_version(version.name, version.version)
         runs = [client.get_run(run_id) for run_id in run_ids]
         for experiment in {run.info.experiment_id for run in runs}:
@@ -114,6 +116,9 @@ def erase_runs(home: Path, is_embedded: bool, run_ids: Collection[str]) -> None:
                 client.delete_run(run.info.run_id)
         if is_embedded:
             _purge(home / embedded.DATABASE, run_ids)
+            for folder in sorted((home / embedded.ARTIFACTS).rglob("*/"), reverse=True):
+                with suppress(OSError):  # Only the folders that are now empty go.
+                    folder.rmdir()
 
 
 def _purge(path: Path, run_ids: Collection[str]) -> None:
@@ -130,6 +135,7 @@ def _purge(path: Path, run_ids: Collection[str]) -> None:
             "WHERE tables.type = 'table'"
         ).fetchall()
         with database:
+            database.execute("UPDATE model_versions SET storage_location = source WHERE run_id = 'REDACTED-RUN-ID'")
             for table, column in columns:
                 if column in RUN_AND_MODEL_COLUMNS:
                     database.executemany(f'DELETE FROM "{table}" WHERE {column} = ?', erased)

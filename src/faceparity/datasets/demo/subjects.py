@@ -26,6 +26,7 @@ POSES = list(product((0.0, -0.5, 0.5), (0.0, -1.0, 1.0)))  # yaw, and nod
 AGES = {(20, 24): 31, (25, 30): 26, (31, 35): 10, (36, 64): 13}
 GENDERS = {"male": 45, "female": 35}
 ETHNICITIES = {"A": 60, "B": 17, "C": 3}
+PLANTED_GROUP = "B"  # A letter, so that the demo says nothing of any real group.
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,13 @@ class DemoOptions:
     frames: int = 3  # for each pose and trial
     degrade: str | None = None  # a group, such as gender=female, whose images are spoilt
     thin: str | None = None  # a group that keeps a quarter of its frames
+
+    @classmethod
+    def asked_for(cls, subjects: int, frames: int, degrade: str | None, thin: str | None) -> "DemoOptions":
+        """Unless the user sets up a fault of their own, one is planted, so that there is something to catch."""
+        if degrade is None and thin is None and PLANTED_GROUP in demo_labels(subjects)["ethnicity"].to_numpy():
+            degrade = f"ethnicity={PLANTED_GROUP}"
+        return cls(subjects, frames, None if degrade and degrade.strip().casefold() == "none" else degrade, thin)
 
 
 def demo_labels(subjects: int) -> pd.DataFrame:

@@ -1,6 +1,8 @@
 """Pretrained timm backbones, by name or from a folder."""
 
 import json
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -25,7 +27,8 @@ def load_backbone(name: str, size: int, pretrained: bool) -> Backbone:
     try:
         architecture = _architecture_in(Path(name)) if is_folder else name.rpartition("/")[2]
         options = _size_options(architecture, size)
-        module = timm.create_model(f"local-dir:{name}" if is_folder else name, pretrained, num_classes=0, **options)
+        create = partial(timm.create_model, f"local-dir:{name}" if is_folder else name, pretrained, num_classes=0)
+        module = _from_cache_first(partial(create, **options))
         if module.pretrained_cfg.get("fixed_input_size") and not options:
             size = module.pretrained_cfg["input_size"][-1]
         with torch.no_grad():
@@ -37,6 +40,21 @@ def load_backbone(name: str, size: int, pretrained: bool) -> Backbone:
         reason = str(error).strip().partition("\n")[0] or type(error).__name__
         raise InputError(f"The backbone '{name}' cannot be loaded ({reason}). {ADVICE}") from None
     return Backbone(module.train(), size, width)
+
+
+def _from_cache_first(create: Callable[[], Any]) -> Any:
+    """timm would ask the hub for a newer file at every load."""
+    from huggingface_hub import constants
+
+    was_offline, randomness = constants.HF_HUB_OFFLINE, torch.get_rng_state()
+    try:
+        constants.HF_HUB_OFFLINE = True
+        return create()
+    except OSError:
+        torch.set_rng_state(randomness)  # so that a first use trains as every later one does
+    finally:
+        constants.HF_HUB_OFFLINE = was_offline
+    return create()
 
 
 def _architecture_in(folder: Path) -> str:
