@@ -25,7 +25,7 @@ lock:
 	uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 --no-header --no-annotate -o requirements.lock
 
 $(BIN)/python:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.12")'
+	@$(PYTHON) -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 15) and "Python 3.11 to 3.14 is needed: make PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv
 	@# MLflow's own commands report usage unless this is set before they start.
 	@echo 'import os; os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"' > "$$($@ -c 'import site; print(site.getsitepackages()[0])')/no-telemetry.pth"
