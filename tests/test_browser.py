@@ -259,6 +259,11 @@ def test_long_and_non_latin_names_fit_the_page_and_draw_in_pdfs(browser, tmp_pat
     assert_fits(page, 390)
     assert page.locator("#worst .track").first.bounding_box()["width"] > 100
 
+    loaded = page.evaluate(
+        "document.fonts.ready.then(fonts => [...fonts].map(font => font.load()))"
+        ".then(all => Promise.all(all)).then(all => all.length)"
+    )
+    assert loaded == 2
     fonts = b" ".join(re.findall(rb"/FontName /(\S+)", (tmp_path / "figures/det-audit.pdf").read_bytes()))
     assert b"NotoSansCJK" in fonts and b"NotoSansDevanagari" in fonts and b"LastResort" not in fonts
 

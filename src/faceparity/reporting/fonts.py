@@ -1,5 +1,7 @@
 """Fonts for names in any script. Matplotlib's own has Latin, Greek, Cyrillic, Arabic, Hebrew and a few more."""
 
+import base64
+import io
 from collections.abc import Iterator
 from functools import cache
 from importlib.util import find_spec
@@ -43,6 +45,21 @@ def families_for(text: str) -> list[str]:
     for path in set(files) - known:
         font_manager.fontManager.addfont(path)
     return [font_manager.get_font(path).family_name for path in (USUAL, *files)]
+
+
+def web_fonts_for(text: str) -> list[str]:
+    """The glyphs of other scripts that this text needs, in base64, for a browser whose system lacks them."""
+    fonts = []
+    for path in _other_files(text):
+        from fontTools import subset
+
+        options = subset.Options(flavor="woff", font_number=0)
+        font, subsetter, file = subset.load_font(path, options), subset.Subsetter(options), io.BytesIO()
+        subsetter.populate(text="".join(character for character in text if _file_with(character) == path))
+        subsetter.subset(font)
+        subset.save_font(font, file, options)
+        fonts.append(base64.b64encode(file.getvalue()).decode())
+    return fonts
 
 
 def font_file_for(text: str) -> Path:

@@ -94,6 +94,9 @@ def attribute_sentence(name: str, found: Judgement, tolerance: float) -> str:
 
 
 def whom_to_add(found: Judgement) -> str:
+    numbers, finding = found.subjects_to_add, found.leading[1]
+    if len(numbers) > 1 and len(set(numbers.values())) == 1 and set(finding.groups) - {UNKNOWN} == set(numbers):
+        return f"{max(numbers.values()):,} for each of the {len(numbers)} groups"
     return listing((f"{number:,} for {label}" for label, number in found.subjects_to_add.items()), 6)
 
 

@@ -8,6 +8,7 @@ from faceparity.results.audits import AuditResult
 from faceparity.results.studies import RunResult
 
 UNDEFINED = "n/a"
+LARGEST_RATIO = 10_000
 RENDERED = "Rendered demo faces: these results show how the tool works, and say nothing about real people."
 RENDERED_MARK = "rendered demo faces"
 NO_LABELS = "There are no labels, so no groups were compared and there are no verdicts."
@@ -17,7 +18,7 @@ OUTSIDE_RUN = "audit"
 def _digits(rate: float) -> int:
     """One decimal, or as many as show two digits of a rate's distance from 0 or 100%."""
     distance = float(f"{100 * min(abs(rate), abs(1 - rate)):.2g}")
-    return 1 if distance < 1e-9 else max(1, 1 - math.floor(math.log10(distance)))
+    return 1 if distance < 1e-6 else max(1, 1 - math.floor(math.log10(distance)))
 
 
 def percent(rate: float | None, digits: int | None = None) -> str:
@@ -25,7 +26,9 @@ def percent(rate: float | None, digits: int | None = None) -> str:
 
 
 def fold(ratio: float | None) -> str:
-    return UNDEFINED if ratio is None else f"{ratio:,.{int(ratio < 10)}f}"
+    if ratio is None:
+        return UNDEFINED
+    return f">{LARGEST_RATIO:,}" if ratio > LARGEST_RATIO else f"{ratio:,.{int(ratio < 10)}f}"
 
 
 def signed(change: float) -> str:

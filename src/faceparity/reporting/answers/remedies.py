@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 
 from faceparity.errors import listing
 from faceparity.reporting.verdicts import whom_to_add
-from faceparity.reporting.views import View, verification_of
+from faceparity.reporting.views import View, lead_of, verification_of
 from faceparity.reporting.wording import group_name, interval_clause, percent, slice_name
 from faceparity.results.audits import VerificationAudit
 from faceparity.results.explanations import CommonThreshold
-from faceparity.results.verdicts import INCONCLUSIVE, WITHIN_TOLERANCE, Judgement
+from faceparity.results.verdicts import DISPARITY, ERROR_NAMES, INCONCLUSIVE, WITHIN_TOLERANCE, Judgement
 
 ADD_LABELS = "Give each person's age, gender or ethnicity (--subjects), to see whether any group is served worse."
 
@@ -22,10 +22,21 @@ def next_sentences(view: View) -> list[str]:
         return [f"Mend the recognizer first, as {whole.fault}. More people would settle nothing."]
     shown = thresholded([view])
     sentences = list(threshold_sentences(shown[0].verification)) if shown and shown[0].verification else []
+    if sentences and view.sliced_from and not shown[0].sliced_from:
+        sentences.append("That threshold suits every slice, and its cost is over all of them.")
     if all(judged.verdict == WITHIN_TOLERANCE for judged in whole.attributes.values()):
         return ["Nothing needs settling. Audit again when the model, the cameras or the people change.", *sentences]
-    sentences += filter(None, (_settling(name, judged) for name, judged in whole.attributes.items()))
-    return sentences or ["Look at the worst group's errors, mend their cause, and audit again on other people."]
+    settling = filter(None, (_settling(name, judged) for name, judged in whole.attributes.items()))
+    return [*_mending(view), *sentences, *settling]
+
+
+def _mending(view: View) -> Iterator[str]:
+    lead = lead_of([view])
+    if lead and lead.finding.verdict == DISPARITY and lead.kind != "fmr" and lead.finding.worst_group:
+        errors = f"the {ERROR_NAMES[lead.kind]} of {group_name(lead.attribute, lead.finding.worst_group)}"
+        yield f"Look at {errors}, mend their cause, and audit again."
+    elif lead and lead.finding.verdict == DISPARITY and not thresholded([view]):
+        yield "Audit scores, and not bare decisions, to learn which threshold would suit every group."
 
 
 def thresholded(views: Sequence[View]) -> list[View]:

@@ -23,7 +23,7 @@ def rival_sentence(comparison: RecognizerComparison) -> str:
 
 
 def _differences(rates: list[PairedRate]) -> Iterator[str]:
-    """A phrase for each slice, kind and direction. Groups are named only where everybody's rate does not show it."""
+    """A phrase for each slice, kind and direction. Beside everybody's rate, it names the group that changes most."""
     alike: dict[tuple[str, str], list[PairedRate]] = {}
     for rate in rates:
         if rate.is_clear:
@@ -31,8 +31,9 @@ def _differences(rates: list[PairedRate]) -> Iterator[str]:
             alike.setdefault((what, slice_name(rate.slice)), []).append(rate)
     for (what, where), found in alike.items():
         overall = [rate for rate in found if rate.group is None]
-        phrases = map(_rates_phrase, overall or sorted(found, key=lambda rate: -abs(rate.after - rate.before)))
-        yield f"{what}{f' in {where}' * bool(where)} {listing(phrases, MOST_NAMED)}"
+        by_group = sorted((rate for rate in found if rate.group), key=lambda rate: -abs(rate.after - rate.before))
+        phrases = map(_rates_phrase, [*overall, *by_group[:1]] if overall else by_group)
+        yield f"{what} {listing(phrases, MOST_NAMED, ' and ')}{f', with {where}' * bool(where)}"
 
 
 def _rates_phrase(rate: PairedRate) -> str:

@@ -1,5 +1,6 @@
 """From what a page says to its HTML."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -14,6 +15,8 @@ from faceparity.reporting.views import View
 from faceparity.results.audits import AuditResult
 from faceparity.results.comparisons import RecognizerComparison
 from faceparity.results.studies import StudySummary
+
+RIGHT_TO_LEFT = re.compile(r"[\u0590-\u08ff]+(?: [\u0590-\u08ff]+)*")
 
 
 @dataclass(frozen=True)
@@ -36,10 +39,20 @@ class Page:
         return answer(self.views, self.comparisons)
 
 
+def _isolated(value: object) -> object:
+    """An Arabic or Hebrew name would otherwise turn the numbers after it around. Markup is done already."""
+    return RIGHT_TO_LEFT.sub("\u2068\\g<0>\u2069", value) if type(value) is str and not value.isascii() else value
+
+
 def render(template: str, page: Page, **more: object) -> str:
     loader = PackageLoader("faceparity.reporting")
     environment = Environment(
-        loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+        loader=loader,
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=_isolated,
     )
     modules = (causes, charts, findings, quality, remedies, rivals, verdicts, wording)
     environment.globals |= {module.__name__.rpartition(".")[2]: module for module in modules}

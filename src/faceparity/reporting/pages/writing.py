@@ -10,6 +10,7 @@ from joblib import Parallel, delayed, parallel_config
 
 from faceparity.files import file_key, write_text
 from faceparity.reporting import figures, findings, verdicts, wording
+from faceparity.reporting.fonts import web_fonts_for
 from faceparity.reporting.pages.folders import RESULT, replacing_audit
 from faceparity.reporting.pages.rendering import Page, render
 from faceparity.reporting.style import Palette, palette, save_figure
@@ -128,10 +129,13 @@ def _write(folder: Path, page: Page, tables: list[Table], drawings: Drawings) ->
         images: Mapping[str, object] = dict(
             zip(drawings, Parallel(-1 if len(jobs) > WORTH_WORKERS else 1)(jobs), strict=True)
         )
-    write_text(folder / "index.html", render("report.html", page, tables=filled, images=images))
+    write_text(
+        folder / "index.html", render("report.html", page, tables=filled, images=images, fonts=web_fonts_for(names))
+    )
 
 
 def _names_in(views: Sequence[View]) -> str:
-    """The users' own words that figures show."""
-    looks = palette(views)
-    return "".join(name + "".join(groups) for name, groups in looks.items())
+    """The users' own words that the page and its figures show."""
+    groups = "".join(name + "".join(labels) for name, labels in palette(views).items())
+    values = "".join("".join(found.overall) for view in views for found in view.audit.errors_by_column)
+    return groups + values + "".join(view.title for view in views)
