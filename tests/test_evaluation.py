@@ -84,7 +84,7 @@ def test_the_served_decision_is_in_the_verdict_where_a_model_refuses_strangers(d
     rows.assign(enrolled=rows["subject"].map(labels["gender"]) != "female").to_parquet(path)
     share_of_women = (labels["gender"] == "female").mean()
 
-    monkeypatch.setattr(RunOutputs, "strangers", None, raising=False)
+    monkeypatch.setattr(RunOutputs, "strangers", None)
     closed = evaluated(done)
     assert (closed.serving.strangers_named, closed.attributes["gender"].refusal_verdict) == (None, None)
     assert f"refuses {share_of_women:.1%} of enrolled" in " ".join(answer(views_of([closed])).how_good)

@@ -153,8 +153,8 @@ class Evaluation:
             gallery, fpir = Gallery(self._faces(self.references), self.metric), self.study.params.evaluate.fpir
             searches = gallery.search(self._faces(in_slice(self._probes(condition))), fpir)
             evidence = replace(evidence, search=search_rates(searches, self.groups, len(gallery.people), fpir))
-        if condition == self.own and self._strangers is not None:
-            refusals, named = self._refusals(in_slice(self.served)), self._named(in_slice(self._strangers))
+        if condition == self.own and self.outputs.strangers is not None:
+            refusals, named = self._refusals(in_slice(self.served)), self._named(in_slice(self.outputs.strangers))
             evidence = replace(evidence, refusals=refusals, strangers_named=named)
         return evidence
 
@@ -219,10 +219,6 @@ class Evaluation:
         rows = self.outputs.predictions
         return rows[(rows["condition"] == self.own) & (rows["seed"] == self.outputs.record.seeds[0])]
 
-    @property
-    def _strangers(self) -> pd.DataFrame | None:
-        return getattr(self.outputs, "strangers", None)
-
     def _refusals(self, answers: pd.DataFrame) -> PersonErrors:
         return self._count(answers, ~answers["enrolled"])
 
@@ -231,7 +227,7 @@ class Evaluation:
 
     def _serving(self) -> Serving:
         served, refusals = self.served, self._refusals(self.served)
-        named = None if self._strangers is None else self._named(self._strangers)
+        named = None if self.outputs.strangers is None else self._named(self.outputs.strangers)
         correct = served["subject"] == served["predicted"]
         return Serving(
             **dict(decisions(refusals, named, np.arange(len(self.groups)))),
