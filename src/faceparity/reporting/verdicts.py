@@ -85,7 +85,7 @@ def attribute_sentence(name: str, found: Judgement, tolerance: float) -> str:
     for kind, finding in sorted(found.errors.items(), key=lambda item: item[1].rank):
         if found.verdict != WITHIN_TOLERANCE and (kind == found.leading[0] or is_suspect(finding)):
             sentences += gap_sentences(kind, finding)
-        sentences += _pooling_sentences(kind, finding)
+        sentences += pooling_sentences(kind, finding)
     if found.verdict != DISPARITY:
         sentences += found.reasons
     if found.subjects_to_add:
@@ -153,17 +153,18 @@ def adjustment_sentences(finding: Finding) -> Iterator[str]:
         yield f"The gap is not shown to go with {listing(unrelated, separator=' or ')}."
 
 
-def _pooling_sentences(kind: Kind, finding: Finding) -> Iterator[str]:
+def pooling_sentences(kind: Kind, finding: Finding, least_top_share: float = 0) -> Iterator[str]:
     """Where people count unequally, the pooled rate tells another story than the mean over them."""
     for label, group in finding.groups.items():
         differs = abs(group.pooled - group.mean) > NOTABLE_DIFFERENCE * max(group.pooled, group.mean)
-        if differs and group.errors >= NOTABLE_ERRORS and label not in (UNKNOWN, *finding.untested_groups):
+        is_notable = differs and group.errors >= NOTABLE_ERRORS and group.top_share >= least_top_share
+        if is_notable and label not in (UNKNOWN, *finding.untested_groups):
             sentence = (
                 f"For {label}, {ERROR_NAMES[kind]} are {percent(group.pooled)}% pooled over trials, "
                 f"and {percent(group.mean)}% as a mean over people"
             )
             cause = f": one person, {group.top_subject}, is in {group.top_share:.0%} of them"
-            yield f"{sentence}{cause * (group.top_share >= 0.5)}."
+            yield f"{sentence}{cause * (group.top_share >= (least_top_share or 0.5))}."
 
 
 def brief(found: Judgement) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from faceparity.reporting.verdicts import MEASURES, adjustment_sentences, bound_phrase
+from faceparity.reporting.verdicts import MEASURES, adjustment_sentences, bound_phrase, pooling_sentences
 from faceparity.reporting.views import Lead, View
 from faceparity.reporting.wording import fold, group_name, p_clause, people, percent
 from faceparity.results.verdicts import DISPARITY, ERROR_NAMES, WITHIN_TOLERANCE, Finding, Kind
@@ -12,6 +12,7 @@ from faceparity.terms import MIN_SUBJECTS, UNKNOWN
 
 MOSTLY, LITTLE = 0.5, 0.1  # of a gap
 NOTABLE_RATIO = 2
+HEAVY = 0.3  # of a group's errors that one person is in
 
 
 def worst_sentences(lead: Lead) -> Iterator[str]:
@@ -52,6 +53,8 @@ def _worse_but_untested(kind: Kind, finding: Finding, worst: float) -> Iterator[
 
 def cause_sentences(lead: Lead) -> list[str]:
     found = [*concentration_sentences(lead.finding), *adjustment_sentences(lead.finding), *_look_alikes(lead)]
+    for kind, finding in lead.view.audit.attributes[lead.attribute].errors.items():
+        found += pooling_sentences(kind, finding, least_top_share=HEAVY)
     if not found and lead.finding.verdict != DISPARITY:
         found.append("No gap is clear enough to explain.")
     return [*found, *column_sentences(lead.view)]
@@ -59,7 +62,7 @@ def cause_sentences(lead: Lead) -> list[str]:
 
 def concentration_sentences(finding: Finding) -> Iterator[str]:
     found = finding.concentration
-    if found is None or finding.worst_group is None or finding.reference_group is None:
+    if not (found and finding.worst_group and finding.reference_group) or finding.verdict == WITHIN_TOLERANCE:
         return
     worst, reference = finding.groups[finding.worst_group], finding.groups[finding.reference_group]
     high, low = found.means_without

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-from faceparity.errors import listing
 from faceparity.reporting.verdicts import whom_to_add
 from faceparity.reporting.views import View, lead_of, verification_of
 from faceparity.reporting.wording import group_name, interval_clause, percent, slice_name
@@ -10,6 +9,7 @@ from faceparity.results.audits import VerificationAudit
 from faceparity.results.explanations import CommonThreshold
 from faceparity.results.verdicts import DISPARITY, ERROR_NAMES, INCONCLUSIVE, WITHIN_TOLERANCE, Judgement
 
+UNUSABLE = 0.75  # of genuine pairs refused
 ADD_LABELS = "Give each person's age, gender or ethnicity (--subjects), to see whether any group is served worse."
 
 
@@ -25,7 +25,7 @@ def next_sentences(view: View) -> list[str]:
     if sentences and view.sliced_from and not shown[0].sliced_from:
         sentences.append("That threshold suits every slice, and its cost is over all of them.")
     if all(judged.verdict == WITHIN_TOLERANCE for judged in whole.attributes.values()):
-        return ["Nothing needs settling. Audit again when the model, the cameras or the people change.", *sentences]
+        return ["Nothing is left open. Audit again when the model, the cameras or the people change.", *sentences]
     settling = filter(None, (_settling(name, judged) for name, judged in whole.attributes.items()))
     return [*_mending(view), *sentences, *settling]
 
@@ -60,6 +60,10 @@ def threshold_sentences(verification: VerificationAudit) -> Iterator[str]:
     if found.set_by is None:
         yield f"Every tested group already meets {target}, at the threshold {found.threshold:.4g}."
         return
+    if found.fnmr.rate > UNUSABLE >= found.fnmr_before.rate:
+        refused = f"{percent(found.fnmr.rate)}% of genuine pairs, and not {percent(found.fnmr_before.rate)}%"
+        yield f"No usable threshold lets every tested group meet {target}: {found.threshold} would refuse {refused}."
+        return
     move = f"{'lower' if verification.distances else 'raise'} the threshold from {verification.threshold:.4g}"
     cost = f"from {percent(found.fnmr_before.rate)}% to {percent(found.fnmr.rate)}%"
     attribute, label = found.set_by
@@ -88,12 +92,10 @@ def _hardest_hit(found: CommonThreshold) -> str:
 
 def _first_step(judged: Judgement) -> str:
     finding = judged.errors.get("fmr")
-    unseen = finding and any(
-        not finding.groups[label].errors for label in judged.subjects_to_add if label in finding.groups
-    )
-    return (
-        " A group has no false matches yet, so that would show a wide gap, and a pass may take more." if unseen else ""
-    )
+    tested = set(judged.subjects_to_add) - set(finding.untested_groups) if finding else set()
+    if finding and any(not finding.groups[label].errors for label in tested):
+        return " A group has no false matches yet, so that would show a wide gap, and a pass may take more."
+    return ""
 
 
 def _settling(name: str, judged: Judgement) -> str | None:
@@ -104,4 +106,4 @@ def _settling(name: str, judged: Judgement) -> str | None:
         return (
             f"To settle {name}{where}, recruit about this many more people: {whom_to_add(judged)}.{_first_step(judged)}"
         )
-    return f"To settle {name}{where}, mend this: {listing(judged.reasons, 1, ' ')}" if judged.reasons else None
+    return f"To settle {name}{where}, mend this: {judged.reasons[0]}" if judged.reasons else None
