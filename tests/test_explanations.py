@@ -137,6 +137,13 @@ def test_a_worse_group_that_is_too_small_to_test_is_named_beside_the_worst():
     assert worst[0] == "The worst group is female (gender), with 20 people." and "other (3 people)" in worst[-1]
 
 
+def test_a_second_disparity_is_named_beside_the_first():
+    labels = people(female=40, male=40).assign(age=np.resize([20, 70], 80))
+    recall = 0.98 - 0.4 * (labels["gender"] == "female") - 0.25 * (labels["age"] == 70)
+    worst = answers(audit_predictions(predictions(recall.to_numpy()), labels)).worst
+    assert "female (gender)" in worst[0] and worst[-1] == "There is also a disparity for >35 (age) in the misses."
+
+
 def test_dataframes_hold_the_numbers_of_the_result():
     table = predictions(np.repeat([0.7, 0.9], 20), mask=np.resize(["on", "off"], 1200))
     audit = audit_predictions(table, people(female=20, male=20))

@@ -1,9 +1,10 @@
 """Who has the most errors, and what goes with that."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from faceparity.errors import listing
 from faceparity.reporting.verdicts import MEASURES, adjustment_sentences, bound_phrase, pooling_sentences
 from faceparity.reporting.views import Lead, View
 from faceparity.reporting.wording import fold, group_name, p_clause, people, percent
@@ -39,6 +40,20 @@ def worst_sentences(lead: Lead) -> Iterator[str]:
     elif finding.gap:
         yield f"That is shown neither to be a disparity ({p_clause(finding.p_value)}) nor to be fair."
     yield from _worse_but_untested(kind, finding, finding.groups[finding.worst_group].mean)
+
+
+def other_disparities(views: Sequence[View], lead: Lead) -> Iterator[str]:
+    """Each further group that has one, where it first shows."""
+    found: dict[tuple[str, str | None], str] = {(lead.attribute, lead.finding.worst_group): ""}
+    for view in views:
+        for name, judged in view.audit.attributes.items():
+            for kind, finding in judged.errors.items():
+                if finding.verdict == DISPARITY and finding.worst_group:
+                    where = f" of {view.title}" * (view is not lead.view)
+                    phrase = f"{group_name(name, finding.worst_group)} in the {ERROR_NAMES[kind]}{where}"
+                    found.setdefault((name, finding.worst_group), phrase)
+    if len(found) > 1:
+        yield f"There is also a disparity for {listing(list(found.values())[1:], 3, ', and for ')}."
 
 
 def _worse_but_untested(kind: Kind, finding: Finding, worst: float) -> Iterator[str]:

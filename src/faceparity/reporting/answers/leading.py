@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from faceparity.reporting import wording
-from faceparity.reporting.answers.causes import cause_sentences, column_sentences, worst_sentences
+from faceparity.reporting.answers.causes import cause_sentences, column_sentences, other_disparities, worst_sentences
 from faceparity.reporting.answers.quality import quality_sentences
 from faceparity.reporting.answers.remedies import next_sentences
 from faceparity.reporting.answers.rivals import rival_sentence
@@ -43,7 +43,7 @@ def answer(views: Sequence[View], comparisons: Sequence[RecognizerComparison] = 
         view=view,
         lead=lead,
         how_good=quality_sentences(views, view),
-        worst=list(worst_sentences(lead)) if lead else [wording.NO_LABELS],
+        worst=[*worst_sentences(lead), *other_disparities(views, lead)] if lead else [wording.NO_LABELS],
         why=cause_sentences(lead) if lead else list(column_sentences(view)),
         next=next_sentences(view),
         rivals=[rival_sentence(comparison) for comparison in comparisons[:MOST_RIVALS]],
