@@ -246,36 +246,46 @@ def recipe(london, work):
 
 
 def serving(london, work):
+    """SFace on London's whole photographs, and `strong` on demo crops."""
+    study, command = sface_study(london, work / "sface", london, "--subjects", london / "subjects.csv")
+    study.run("faceparity", *command)
+    study.set({"conditions": ["visual-unmasked"]})
+    study.repro(**ALL_CORES)
+    import onnxruntime  # after faceparity, which turns its telemetry off
+
+    session = onnxruntime.InferenceSession(study / "models/sface.onnx")
+    feed = {session.get_inputs()[0].name: np.zeros((1, 3, 112, 112), dtype=np.float32)}
+    print(f"SFace's file in onnxruntime: {median_ms(session.run, None, feed):.1f} ms")
+    serve(study, "sface-visual-unmasked", (london / "images/001/001_08.jpg").read_bytes())
+
+    study = Study.new(work / "strong")
+    recipe = {"model": "strong", "split": "trial", "epochs": 1}
+    study.set({"conditions": ["thermal-masked"], "recipes": {"strong": recipe}})
+    study.run("faceparity", "demo", "--frames", 1, **ALL_CORES)
+    serve(study, "strong-thermal-masked", study.image(1, "1_2_1_0_thermal_masked.png"))
+
+
+def median_ms(function, *arguments):
+    return 1000 * median(timed(function, *arguments)[0] for _ in range(300))
+
+
+def serve(study, name, image):
     from faceparity.serving.identifier import Identifier, Query
 
-    study = Study.new(work / "study")
-    study.set(
-        {"conditions": ["thermal-masked"], "recipes": {"strong": {"model": "strong", "split": "trial", "epochs": 1}}}
-    )
-    study.run("faceparity", "demo", "--frames", 1, **ALL_CORES)
-    image = study.image(1, "1_2_1_0_thermal_masked.png")
-    recognizer = Identifier(study / "build/runs/strong-thermal-masked/seed-0/model")
-    pixels = np.zeros((1, 32, 32, 3), dtype=np.uint8)
-    model = median(timed(recognizer.score, pixels)[0] for _ in range(300))
+    recognizer = Identifier(study / f"build/runs/{name}/seed-0/model")
+    model = median_ms(recognizer.score, np.zeros((1, recognizer.card.size, recognizer.card.size, 3), dtype=np.uint8))
     good = base64.b64encode(image).decode()
     cases = [([good], 200), ([good] * 4, 200), ([good[:200]], 400), ([""], 400), ([7], 400)] * 400
-    command = (
-        "mlflow",
-        "models",
-        "serve",
-        "-m",
-        "models:/faceparity-strong-thermal-masked/latest",
-        "--env-manager",
-        "local",
-    )
+    command = ("mlflow", "models", "serve", "-m", f"models:/faceparity-{name}/latest", "--env-manager", "local")
     with server(*command, cwd=study.root, **ALL_CORES) as address, ThreadPoolExecutor(8) as clients:
-        served = median(timed(invoke, address, {"inputs": [good]})[0] for _ in range(300))
+        served = median_ms(invoke, address, {"inputs": [good]})
+        crowded, _ = timed(list, clients.map(lambda _: invoke(address, {"inputs": [good]}), range(400)))
         seconds, statuses = timed(list, clients.map(lambda case: invoke(address, {"inputs": case[0]})[0], cases))
         answer = invoke(address, {"inputs": [good]})[1]["predictions"][0]
     assert statuses == [status for _, status in cases]
-    assert answer["subject"] == recognizer.identify([Query("", image)])[0]["subject"]
-    print(f"Median: network {1000 * model:.1f} ms, served {1000 * served:.1f} ms")
-    print(f"2,000 mixed requests from 8 clients, no 500: {seconds:.1f} s")
+    assert answer["candidates"][0]["subject"] == recognizer.identify([Query("", image)])[0]["candidates"][0]["subject"]
+    print(f"{name}: model {model:.1f} ms, served {served:.1f} ms, {crowded / 0.4:.1f} ms a request from 8 clients")
+    print(f"2,000 mixed requests from 8 clients, no 500: {seconds:.1f} s", flush=True)
 
 
 def memory(london, work):

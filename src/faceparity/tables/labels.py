@@ -15,7 +15,7 @@ from faceparity.terms import AGE_EDGES, AGE_RANGE, ATTRIBUTES, UNKNOWN
 
 MAX_GROUPS = 100
 # "None" is absent on purpose: in SpeakingFaces it is a value, meaning no accessory.
-EMPTY = {"", "-", "--", "–", "—", "?", "na", "n/a", "#n/a", "n.a.", "nan", "null", "missing", UNKNOWN}
+EMPTY = {"", "-", "--", "–", "—", "?", "na", "n/a", "#n/a", "n.a", "nan", "null", "missing", UNKNOWN}
 GENDERS = {
     **dict.fromkeys(("f", "female", "w", "woman", "women"), "female"),
     **dict.fromkeys(("m", "male", "man", "men"), "male"),
@@ -40,7 +40,7 @@ def one_spelling(cells: pd.Series, column: str) -> pd.Series:
     cleaned = {}
     for cell in cells.value_counts().index:  # The commonest spelling wins.
         text = " ".join(unicodedata.normalize("NFC", cell).split())
-        cleaned[cell] = spellings.setdefault(subject_key(text), text)
+        cleaned[cell] = spellings.setdefault(subject_key(text.removesuffix(".")), text)
     cells = cells.map(cleaned)
     if column == "age":
         ages = numbers(cells)

@@ -40,7 +40,13 @@ class GivenLabels:
     def of(self, subjects: list[str]) -> KeptLabels:
         if self.path is None:
             return KeptLabels(pd.DataFrame({"subject": subjects}), {}, [])
-        if problem := conflicts(rows_of(self.table, subjects, self.attributes)):
+        audited = rows_of(self.table, subjects, self.attributes)
+        if audited.empty:
+            raise InputError(
+                f"{self.path} has none of the images' subjects ({listing(subjects, 3)}). "
+                f"Its IDs are {listing(self.table['subject'], 3)}."
+            )
+        if problem := conflicts(audited):
             raise InputError(f"{self.path}: {problem}")
         others = [name for name in self.table if name not in ("subject", *self.attributes)]
         auditable = [name for name in others if self._could_be_audited(name, subjects)]
