@@ -1,6 +1,7 @@
 """Registered models stay their study's, and stay as they were registered."""
 
 import json
+import math
 import shutil
 from collections import OrderedDict
 from pathlib import Path
@@ -196,3 +197,17 @@ def test_an_experiment_gets_runs_of_its_own_only_where_its_results_differ(done, 
     publish(done)
     tolerances = {found.info.run_name: found.data.tags["tolerance"] for found in done.runs()}
     assert tolerances == {RUN: "0.05", OTHER_RUN: "0.05", f"[lax] {RUN}": "0.2"}
+
+
+def test_a_study_without_labels_says_why_it_has_no_verdicts_and_keeps_no_old_ones(done):
+    publish(done)
+    for name, result in done.results().items():
+        unlabelled = result | {"attributes": {}, "intersections": {}, "confounding": []}
+        write(done / f"reports/runs/{name}.json", json.dumps(unlabelled))
+    shutil.rmtree(done / "reports/figures")
+    assert "2 of them changed" in publish(done)
+    found = done.mlflow().get_run(done.latest(RUN).run_id)
+    assert "There are no labels" in found.data.tags["mlflow.note.content"]
+    assert [name for name in found.data.tags if name.startswith("verdict")] == ["verdict"]
+    assert found.data.tags["verdict"] == "none: no labels" and math.isnan(found.data.metrics["eod.gender"])
+    assert {path.name for path in Path(found.info.artifact_uri).iterdir()} == {"result.json", "model_card.md"}

@@ -93,7 +93,7 @@ def test_an_audit_is_logged_once_inside_or_outside_a_study(done, tmp_path, monke
     monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
     result = audit_predictions(predictions_with_recall([0.4] * 9 + [0.9] * 9), gender_labels(9, 9)).result
     outside = Study(tmp_path / "outside")
-    for name in ("index.html", "figures/recall-audit.svg", "faces.jpg"):
+    for name in ("index.html", "figures/recall-audit.svg", "figures/det-an-audit.svg", "faces.jpg"):
         write(outside / f"out/{name}", name)
     for home, start in ((outside, outside.root), (done, done / "reports")):
         monkeypatch.chdir(start)

@@ -42,7 +42,7 @@ def try_params(
     from faceparity.study.experiments import run_with
     from faceparity.study.folder import Study
 
-    run_with(Study.here(), _changes(settings or []))
+    say(run_with(Study.here(), _changes(settings or [])))
 
 
 def _changes(settings: list[str]) -> dict[str, str]:

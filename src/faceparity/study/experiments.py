@@ -25,18 +25,24 @@ def logged_key(study: Study, run: str, training: str) -> RunKey:
     return RunKey(run, training, evaluation, os.environ.get("DVC_EXP_NAME"))
 
 
-def run_with(study: Study, changes: Mapping[str, str]) -> None:
+def run_with(study: Study, changes: Mapping[str, str]) -> list[str]:
     """Run the pipeline. With `changes`, by dotted key, that is on a temporary copy, and the study stays as it is."""
     if not changes:
         dvc(study.root, "repro")
-        return
+        return []
     study.dataset()
     _check(study, changes)
     if not git(study.root, "var", "GIT_COMMITTER_IDENT"):  # DVC keeps an experiment as a commit.
         for role in ("AUTHOR", "COMMITTER"):
             os.environ.update({f"GIT_{role}_NAME": "faceparity", f"GIT_{role}_EMAIL": "faceparity@localhost"})
     overrides = [f"--set-param=params.yaml:++{key}={value}" for key, value in changes.items()]
-    dvc(study.root, "exp", "run", "--temp", f"--name={_name(changes)}", *overrides)
+    finished_work = ["--copy-paths=dvc.lock"] * (study.root / "dvc.lock").exists()  # Git may not track it yet.
+    name = _name(changes)
+    dvc(study.root, "exp", "run", "--temp", f"--name={name}", *overrides, *finished_work)
+    return [
+        f"In `faceparity ui`, the runs that this changed start with [{name}].",
+        f"The study and its reports/ are as they were. To make these results the study's: dvc exp apply {name}",
+    ]
 
 
 def _check(study: Study, changes: Mapping[str, str]) -> None:

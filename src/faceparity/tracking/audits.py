@@ -28,7 +28,7 @@ def log_audit(result: AuditResult, name: str, report: Path | None, description: 
     For the run's page to say what was found, pass `reporting.summaries.run_description(result)` as `description`.
     """
     with TemporaryDirectory() as scratch, open_store(current_home()) as store:
-        files = {RESULT: Path(scratch, RESULT)} | (_report_files(report, name) if report else {})
+        files = {RESULT: Path(scratch, RESULT)} | (_report_files(report, name, result) if report else {})
         result.write(files[RESULT])
         run = store.run_for(key_of(name, file_key(files[RESULT])), name, {KIND_TAG: "audit"})
         fingerprint = key_of(description, {path: file_key(source) for path, source in files.items()})
@@ -45,10 +45,12 @@ def log_audit(result: AuditResult, name: str, report: Path | None, description: 
         return f"{done} {name} in the experiment {store.experiment_name}. See it with `faceparity ui`."
 
 
-def _report_files(report: Path, name: str) -> dict[str, Path]:
+def _report_files(report: Path, name: str, result: AuditResult) -> dict[str, Path]:
     """The page and this recognizer's figures. Whatever else the folder holds may show faces, and stays out."""
     files: dict[str, Path] = {}
     for written_as in (LONE_AUDIT, slug(name)):
         files |= figures_of(report / "figures", written_as, [written_as])
+    if not result.slices:  # Then `recall-new-model.svg` is not a figure of the recognizer `model`.
+        files = {kind: path for kind, path in files.items() if "-" not in kind}
     page = report / "index.html"
     return files | ({"report.html": page} if page.exists() else {})
