@@ -7,12 +7,13 @@ import re
 from typing import Any, TypeVar
 
 from faceparity.reporting import wording
+from faceparity.reporting.answers.leading import answer
 from faceparity.reporting.tables.audits import errors
 from faceparity.reporting.tables.formats import Row, Table, as_markdown
 from faceparity.reporting.verdicts import audit_sentences, headline
-from faceparity.reporting.views import View
+from faceparity.reporting.views import views_of
 from faceparity.reporting.wording import decimal, markdown, percent, span
-from faceparity.results.audits import AuditResult, IdentificationAudit
+from faceparity.results.audits import AuditResult, IdentificationAudit, VerificationAudit
 from faceparity.results.base import Interval
 from faceparity.results.studies import Decisions, RunResult
 from faceparity.serving.card import ModelCard
@@ -69,7 +70,7 @@ def model_page(result: RunResult, card: ModelCard, dataset: str, uri: str) -> st
 
 
 def model_card(result: RunResult, card: ModelCard, dataset: str) -> str:
-    by_group = errors([View(result.run, {}, result)])
+    by_group = errors(views_of([result]))
     sections = [f"# {markdown(result.run)}", *_model_sections(result, card, dataset), *_audit_sections(result)]
     return _joined([*sections, *_table(by_group)])
 
@@ -80,6 +81,8 @@ def _audit_sections(result: AuditResult) -> list[str]:
     if isinstance(result, IdentificationAudit) and result.attributes:
         sections += _table(_scores_by_group(result))
         sections += [f"### DPD and EOD\n\n{PARITY}", _cells(_parity(result))]
+    if isinstance(result, VerificationAudit):
+        sections += _table(errors(views_of([result])))
     return sections + (_as_served(result) if isinstance(result, RunResult) else [])
 
 
@@ -89,6 +92,8 @@ def _overview(result: AuditResult) -> str:
         overall = result.overall
         tested = f"{overall.images:,} images of {overall.subjects:,} subjects"
         lines.append(f"Accuracy is {percent(overall.accuracy)}% on {tested}.")
+    else:
+        lines += answer(views_of([result])).how_good
     if isinstance(result, RunResult):
         lines += ["The paper's split makes this optimistic."] * result.is_optimistic
         lines += [wording.RENDERED] * result.rendered

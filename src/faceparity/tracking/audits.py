@@ -39,7 +39,7 @@ def log_audit(result: AuditResult, name: str, report: Path | None, description: 
             log_values(store, run, metrics_of(result), {"task": result.task}, tags)
             log_files(store, run, files)
             save_view(store, [result], replace=False)
-            store.client.set_terminated(run.info.run_id)
+            store.client.set_terminated(run.info.run_id, end_time=run.info.end_time)
             store.client.set_tag(run.info.run_id, PUBLISHED_TAG, fingerprint)
         done = "MLflow already has" if is_logged else "Logged"
         return f"{done} {name} in the experiment {store.experiment_name}. See it with `faceparity ui`."

@@ -16,8 +16,7 @@ from faceparity.tracking.records import DESCRIPTION_TAG, PUBLISHED_TAG, RESULT, 
 from faceparity.tracking.store import KEY_TAG, Store
 
 EXPERIMENT_TAG = "dvc_experiment"
-MODEL_PARAMS = ("recipe", "modality", "mask")
-MODEL_TAGS = ("data", "verdict")
+MODEL_PARAMS = ("data", "recipe", "modality", "mask")  # The Models page shows params, and no tags.
 
 
 @dataclass(frozen=True)
@@ -44,7 +43,7 @@ class Published(NamedTuple):
 def publish_run(store: Store, item: Publication) -> Published:
     outcome = key_of(file_key(item.files[RESULT]), item.dataset.model_dump())
     run = run_at(store, item.key, outcome)
-    model = log_model(store, run, item.model, {name: item.params[name] for name in MODEL_PARAMS})
+    model = log_model(store, run, item.model, {name: item.tags[name] for name in MODEL_PARAMS})
     texts = [item.description, item.model_card, item.model.page(model.model_uri)]
     fingerprint = f"{outcome}.{key_of(model.model_id, texts, list(map(file_key, item.files.values())))}"
 
@@ -76,8 +75,7 @@ def _log(store: Store, run: Run, model: LoggedModel, item: Publication) -> None:
     client, run_id = store.client, run.info.run_id
     tags = item.tags | tags_of(item.result) | store.ownership | {DESCRIPTION_TAG: item.description}
     log_values(store, run, metrics_of(item.result), item.params, tags, model)
-    model_page = {DESCRIPTION_TAG: item.model.page(model.model_uri)}
-    client.set_logged_model_tags(model.model_id, {name: tags[name] for name in MODEL_TAGS} | model_page)
+    client.set_logged_model_tags(model.model_id, {DESCRIPTION_TAG: item.model.page(model.model_uri)})
     store.log_curve(run_id, item.histories[item.result.seeds[0]])
 
     source = json.dumps({"uri": "data.dvc"})
