@@ -33,7 +33,7 @@ def shortfall(result: AuditResult) -> str | None:
             words.format(percent(rates[kind])) for kind, (most, words) in POOR.items() if rates.get(kind, 0) > most
         ]
         if failings:
-            return f"it {' and '.join(failings[:2])}" + (f" ({slice_name(part.slice)})" if part.slice else "")
+            return f"it {' and '.join(failings[:2])}" + (f" ({slice_name(part.slice)})" if result.slices else "")
     return None
 
 
@@ -53,8 +53,8 @@ def _in_brief(others: Sequence[View]) -> list[str]:
         return [f"{view.title}: {overall_phrase(view)}." for view in others]
     accuracies = [view.recall.overall.accuracy for view in others if view.recall]
     if len(accuracies) == len(others):
-        spread = f"{percent(min(accuracies))}% to {percent(max(accuracies))}%"
-        return [f"In the {len(others)} others, accuracy runs from {spread}."]
+        spread = " to ".join(dict.fromkeys(f"{percent(end(accuracies))}%" for end in (min, max)))
+        return [f"In the {len(others)} others, accuracy is {spread}."]
     return [f"{listing((f'{view.title}: {overall_phrase(view)}' for view in others), 3, '; ')}."]
 
 
@@ -76,7 +76,7 @@ def _in_full(view: View) -> Iterator[str]:
         yield f"{subject} names the right person in {percent(right)}% of {tried} ({interval})."
         subject = "It"
     if view.run:
-        yield from _served(view.run)
+        yield from _served(view.run, audit)
         if view.run.is_optimistic:
             yield "The paper's split makes that optimistic."
     clauses = []
@@ -92,12 +92,13 @@ def _in_full(view: View) -> Iterator[str]:
         yield f"It acquires no face in {percent(lost.rate)}% of attempts."
 
 
-def _served(run: RunResult) -> Iterator[str]:
-    serving = run.serving
-    refuses = f"refuses {percent(serving.refused)}% of enrolled people's images"
-    if serving.strangers_named is not None:
-        yield f"As served, it {refuses} and names {percent(serving.strangers_named)}% of strangers' images."
-    elif serving.refused:
+def _served(run: RunResult, audit: AuditResult) -> Iterator[str]:
+    refusals, named = audit.errors.get("refusal"), audit.errors.get("stranger")
+    refused = refusals.rate if refusals else run.serving.refused
+    refuses = f"refuses {percent(refused)}% of enrolled people's images"
+    if named:
+        yield f"As served, it {refuses} and names {percent(named.rate)}% of strangers' images."
+    elif refused:
         yield f"As served, it {refuses}."
 
 

@@ -10,6 +10,7 @@ from faceparity.results.explanations import CommonThreshold
 from faceparity.results.verdicts import DISPARITY, ERROR_NAMES, INCONCLUSIVE, WITHIN_TOLERANCE, Judgement
 
 UNUSABLE = 0.75  # of genuine pairs refused
+FIRST_STEP = "Where a group has no false matches yet, that many would show a wide gap, and a pass may take more."
 ADD_LABELS = "Give each person's age, gender or ethnicity (--subjects), to see whether any group is served worse."
 
 
@@ -27,7 +28,8 @@ def next_sentences(view: View) -> list[str]:
     if all(judged.verdict == WITHIN_TOLERANCE for judged in whole.attributes.values()):
         return ["Nothing is left open. Audit again when the model, the cameras or the people change.", *sentences]
     settling = filter(None, (_settling(name, judged) for name, judged in whole.attributes.items()))
-    return [*_mending(view), *sentences, *settling]
+    is_first_step = any(map(_lacks_false_matches, whole.attributes.values()))
+    return [*_mending(view), *sentences, *settling, *[FIRST_STEP] * is_first_step]
 
 
 def _mending(view: View) -> Iterator[str]:
@@ -90,12 +92,12 @@ def _hardest_hit(found: CommonThreshold) -> str:
     return f", and to {percent(rates[name])}% for {name}" if name and rates[name] > found.fnmr.rate else ""
 
 
-def _first_step(judged: Judgement) -> str:
+def _lacks_false_matches(judged: Judgement) -> bool:
+    """Whether a tested group that is to grow has none."""
     finding = judged.errors.get("fmr")
-    tested = set(judged.subjects_to_add) - set(finding.untested_groups) if finding else set()
-    if finding and any(not finding.groups[label].errors for label in tested):
-        return " A group has no false matches yet, so that would show a wide gap, and a pass may take more."
-    return ""
+    if finding is None:
+        return False
+    return any(not finding.groups[label].errors for label in set(judged.subjects_to_add) - set(finding.untested_groups))
 
 
 def _settling(name: str, judged: Judgement) -> str | None:
@@ -103,7 +105,5 @@ def _settling(name: str, judged: Judgement) -> str | None:
         return None
     where = f" ({slice_name(judged.slice)})" if judged.slice else ""
     if judged.subjects_to_add:
-        return (
-            f"To settle {name}{where}, recruit about this many more people: {whom_to_add(judged)}.{_first_step(judged)}"
-        )
+        return f"To settle {name}{where}, recruit about this many more people: {whom_to_add(judged)}."
     return f"To settle {name}{where}, mend this: {judged.reasons[0]}" if judged.reasons else None

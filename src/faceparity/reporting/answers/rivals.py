@@ -8,6 +8,7 @@ from faceparity.results.comparisons import PairedRate, RecognizerComparison
 from faceparity.results.verdicts import ERROR_NAMES
 
 MOST_NAMED = 3
+STANDS_OUT = 1.5  # times the change for everybody
 
 
 def rival_sentence(comparison: RecognizerComparison) -> str:
@@ -23,7 +24,7 @@ def rival_sentence(comparison: RecognizerComparison) -> str:
 
 
 def _differences(rates: list[PairedRate]) -> Iterator[str]:
-    """A phrase for each slice, kind and direction. Beside everybody's rate, it names the group that changes most."""
+    """A phrase for each slice, kind and direction. Beside everybody's rate, it names a group that stands out."""
     alike: dict[tuple[str, str], list[PairedRate]] = {}
     for rate in rates:
         if rate.is_clear:
@@ -31,9 +32,15 @@ def _differences(rates: list[PairedRate]) -> Iterator[str]:
             alike.setdefault((what, slice_name(rate.slice)), []).append(rate)
     for (what, where), found in alike.items():
         overall = [rate for rate in found if rate.group is None]
-        by_group = sorted((rate for rate in found if rate.group), key=lambda rate: -abs(rate.after - rate.before))
-        phrases = map(_rates_phrase, [*overall, *by_group[:1]] if overall else by_group)
+        by_group = sorted((rate for rate in found if rate.group), key=_size, reverse=True)
+        if overall:
+            by_group = [rate for rate in by_group[:1] if _size(rate) > STANDS_OUT * _size(overall[0])]
+        phrases = map(_rates_phrase, [*overall, *by_group])
         yield f"{what} {listing(phrases, MOST_NAMED, ' and ')}{f', with {where}' * bool(where)}"
+
+
+def _size(rate: PairedRate) -> float:
+    return abs(rate.after - rate.before)
 
 
 def _rates_phrase(rate: PairedRate) -> str:

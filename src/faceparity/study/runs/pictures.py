@@ -40,14 +40,17 @@ def write_error_pictures(evaluation: Evaluation, folder: Path) -> None:
 
 
 def _misses(evaluation: Evaluation) -> list[Mistake]:
-    served, portraits = (
-        evaluation.served,
-        evaluation.references.drop_duplicates("subject").set_index("subject", drop=False),
-    )
-    wrong = served[(served["subject"] != served["predicted"]) & served["predicted"].isin(portraits.index)]
+    served, references = evaluation.served, evaluation.references
+    wrong = served[(served["subject"] != served["predicted"]) & served["predicted"].isin(references["subject"])]
     worst = wrong.sort_values("confidence", ascending=False, kind="stable").drop_duplicates(["subject", "predicted"])
+
+    def portrait(probe: pd.Series) -> pd.Series:
+        """Of the person who was named, in the same pose if there is one."""
+        theirs = references[references["subject"] == probe["predicted"]]
+        return theirs.iloc[np.argmax(theirs["pose"] == probe["pose"])]
+
     return [
-        Mistake(row, portraits.loc[row["predicted"]], f"confidence {row['confidence']:.2f}")
+        Mistake(row, portrait(row), f"confidence {row['confidence']:.2f}")
         for _, row in worst.head(MOST_PAIRS).iterrows()
     ]
 
