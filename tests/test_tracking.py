@@ -11,9 +11,12 @@ import pytest
 from helpers import Study, free_port, gender_labels, predictions_with_recall, run, server, write
 
 from faceparity import audit_predictions
-from faceparity.reporting.summaries import run_description
+from faceparity.reporting.summaries import model_card, model_page, run_description
 from faceparity.reporting.verdicts import audit_sentences
+from faceparity.results.studies import RunResult
+from faceparity.serving.card import ModelCard
 from faceparity.tracking.audits import log_audit
+from faceparity.tracking.measures import metrics_of
 
 RUN = "net-visual-masked"
 MODEL = f"models:/faceparity-{RUN}/latest"
@@ -218,3 +221,15 @@ def test_a_pushed_study_is_up_to_date_in_a_fresh_clone(done, tmp_path):
     assert clone.repro().count("Running stage") == 2  # plan and publish
     assert clone.results() == expected
     assert_answers_as_evaluated(clone)
+
+
+def test_what_the_served_model_refuses_and_names_is_given_overall_and_by_group(finished):
+    women = {"refused": 0.25, "strangers_named": 0.5, "strangers_named_interval": (0.4, 0.6)}
+    stored = finished.result(RUN)
+    stored["serving"] |= {"refused": 0.125, "strangers_named": 0.375, "attributes": {"gender": {"female": women}}}
+    result = RunResult.model_validate(stored)
+    assert (metrics_of(result)["refused"], metrics_of(result)["strangers_named"]) == (0.125, 0.375)
+    card = ModelCard.read(finished / f"build/runs/{RUN}/seed-0/model")
+    for text in (run_description(result), model_card(result, card, "demo"), model_page(result, card, "demo", MODEL)):
+        assert "refuses 12.5% of enrolled people's" in text and "names 37.5% of strangers'" in text
+        assert "| gender | female | 25.0 | 50.0 \\[40.0, 60.0\\] |" in text.replace("&emsp;", "")
