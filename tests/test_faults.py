@@ -43,7 +43,7 @@ def test_an_interruption_in_each_stage_changes_nothing(done, finished, tmp_path,
         announced(log, "evaluate"),
         made("reports/figures/*.svg"),
         made(".partial-mlflow.db"),
-        made("mlartifacts/*/artifacts/figures"),
+        made("mlartifacts/*/artifacts/result.json"),
     ]
     for moment in moments:
         with (

@@ -71,6 +71,7 @@ def test_an_upgrade_keeps_models_edits_and_runs_and_recomputes_the_verdicts(old,
     output = old.run("faceparity", "upgrade") + old.repro() + old.run("faceparity", "sweep")
     assert "Trained" not in output and "Prepared" not in output and "Swept 0" in output
     assert "up to date" in old.run("faceparity", "upgrade")
+    assert (old / "MLproject").read_text() == (REPOSITORY / "MLproject").read_text()
 
     for pattern in ("build/runs/*/seed-0/model/[mw]*", "build/prepared/*.npy", "mlartifacts/*/artifacts/model/MLmodel"):
         assert stored(old, pattern) == stored(written, pattern) != {}

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import nctdtrit, ndtri
+from scipy.special import ndtri
 
 # The promise is that at most 5% of strangers' images get a name. Look-alikes come in clumps, so the aim is lower.
 AIMED_AT = 0.02
@@ -18,13 +18,13 @@ class Strangers(NamedTuple):
     person: np.ndarray  # [images] of subject numbers
 
     def threshold(self) -> float:
-        """The aimed-at quantile, plus the margin of a one-sided normal tolerance limit for so few people."""
+        """The aimed-at quantile, plus a margin for its standard error when each person counts as one observation."""
         people = max(len(np.unique(self.person)), FEWEST_PEOPLE)
         tail_start, quantile = np.quantile(self.best_scores, [TAIL_START, 1 - AIMED_AT])
         normal_quantile = ndtri(1 - AIMED_AT)
         spread = (quantile - tail_start) / (normal_quantile - ndtri(TAIL_START))
-        tolerance_factor = nctdtrit(people - 1, normal_quantile * np.sqrt(people), CONFIDENCE) / np.sqrt(people)
-        threshold = np.float32(quantile + (tolerance_factor - normal_quantile) * spread)
+        standard_error = spread * np.sqrt((1 + normal_quantile**2 / 2) / people)  # of a normal sample's quantile
+        threshold = np.float32(quantile + ndtri(CONFIDENCE) * standard_error)
         return float(np.nextafter(threshold, np.float32(np.inf)))  # so that scores which all tie are refused
 
     def would_name(self, tried: "Strangers") -> np.ndarray:

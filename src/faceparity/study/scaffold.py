@@ -5,6 +5,7 @@ from pathlib import Path
 
 from faceparity.errors import InputError, listing
 from faceparity.study.tools import git
+from faceparity.tracking.home import IDENTITY, study_identity
 
 # Copies of the files of the study at the checkout's root. As links they would pass its edits on to new studies.
 TEMPLATE = Path(__file__).with_name("template")
@@ -30,7 +31,8 @@ def init_study(root: Path) -> None:
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(TEMPLATE / template, root / name)
     git(root, "init", "--initial-branch=main")
-    git(root, "add", *FILES.values())
+    study_identity(root)
+    git(root, "add", *FILES.values(), IDENTITY)
     # `dvc exp run` needs a commit to start from, also where git knows no user.
     author = [] if git(root, "var", "GIT_COMMITTER_IDENT") else ["-c", "user.name=faceparity", "-c", "user.email="]
     git(root, *author, "commit", "--message=Start a faceparity study")

@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from faceparity.errors import InputError
-from faceparity.files import read_record, remove, replacing, write_record
+from faceparity.files import read_record, remove, replacing, write_record, write_text
 from faceparity.serving.card import ModelCard
 from faceparity.serving.stored import stored_predictor
 from faceparity.study.folder import Study
@@ -15,13 +15,22 @@ from faceparity.study.runs.outputs import PREDICTIONS, RunOutputs
 from faceparity.study.scaffold import TEMPLATE
 from faceparity.study.stages.plan import plan
 from faceparity.study.stages.validate import validate
-from faceparity.study.tools import changed_inputs, dvc
+from faceparity.study.tools import changed_inputs, dvc, git
+from faceparity.tracking.home import IDENTITY, study_identity
 
 # For each stage, the dependency that goes and the one that comes
 DEPENDENCIES = {
     "prepare": ("build/validated", "build/inputs/prepare.json"),
     "evaluate": ("build/plans", "build/inputs/evaluate.json"),
     "report": (None, "build/inputs/report.json"),
+}
+FORMAT_1_PROJECT = {
+    "MLproject": {
+        "name": "faceparity",
+        "python_env": "python_env.yaml",
+        "entry_points": {"main": {"command": "dvc repro"}},
+    },
+    "python_env.yaml": {"python": "3.11", "dependencies": []},
 }
 
 
@@ -34,6 +43,7 @@ def upgrade(study: Study) -> list[str]:
     keep_crops = read_record(study.upgrade_note)["crops_are_current"]
 
     _migrate_pipeline(study.root / "dvc.yaml")
+    _migrate_project(study.root)
     update_yaml(study.root / "params.yaml", {"prepare.detector": study.params.prepare.detector})
     if (study.prepared / "prepared.json").exists():
         _migrate_crops(study)
@@ -86,6 +96,15 @@ def _migrate_pipeline(path: Path) -> None:
                 inputs[inputs.index(old)] = new
             else:
                 inputs.insert(0, new)
+
+
+def _migrate_project(root: Path) -> None:
+    """`mlflow run` gains its parameters, unless the user has changed these files."""
+    for name, unedited in FORMAT_1_PROJECT.items():
+        if (root / name).exists() and read_yaml(root / name) == unedited:
+            write_text(root / name, (TEMPLATE / name).read_text(encoding="utf-8"))
+    study_identity(root)
+    git(root, "add", IDENTITY)
 
 
 def _migrate_crops(study: Study) -> None:

@@ -79,12 +79,6 @@ def _load_pyfunc(data_path: str) -> ServedModel:
     return ServedModel(Path(data_path))
 
 
-def save_model(folder: Path, target: Path) -> None:
-    import importlib
-
-    importlib.import_module("faceparity.tracking.bundle").save_model(folder, target)
-
-
 def download_model(uri: str, target: Path) -> Path:
     """The folder of weights inside a logged model. Its code is not run."""
     try:
