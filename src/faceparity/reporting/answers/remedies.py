@@ -1,6 +1,6 @@
 """What to do next: which threshold would suit every group, and whom to recruit."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from faceparity.reporting.verdicts import whom_to_add
 from faceparity.reporting.views import View, lead_of, verification_of
@@ -27,9 +27,8 @@ def next_sentences(view: View) -> list[str]:
         sentences.append("That threshold suits every slice, and its cost is over all of them.")
     if all(judged.verdict == WITHIN_TOLERANCE for judged in whole.attributes.values()):
         return ["Nothing is left open. Audit again when the model, the cameras or the people change.", *sentences]
-    settling = filter(None, (_settling(name, judged) for name, judged in whole.attributes.items()))
     is_first_step = any(map(_lacks_false_matches, whole.attributes.values()))
-    return [*_mending(view), *sentences, *settling, *[FIRST_STEP] * is_first_step]
+    return [*_mending(view), *sentences, *_settling(whole.attributes), *[FIRST_STEP] * is_first_step]
 
 
 def _mending(view: View) -> Iterator[str]:
@@ -100,10 +99,12 @@ def _lacks_false_matches(judged: Judgement) -> bool:
     return any(not finding.groups[label].errors for label in set(judged.subjects_to_add) - set(finding.untested_groups))
 
 
-def _settling(name: str, judged: Judgement) -> str | None:
-    if judged.verdict != INCONCLUSIVE:
-        return None
-    where = f" ({slice_name(judged.slice)})" if judged.slice else ""
-    if judged.subjects_to_add:
-        return f"To settle {name}{where}, recruit about this many more people: {whom_to_add(judged)}."
-    return f"To settle {name}{where}, mend this: {judged.reasons[0]}" if judged.reasons else None
+def _settling(attributes: Mapping[str, Judgement]) -> Iterator[str]:
+    """Attributes that the same step would settle share a sentence."""
+    steps: dict[str, list[str]] = {}
+    for name, judged in attributes.items():
+        if judged.verdict == INCONCLUSIVE and (judged.subjects_to_add or judged.reasons):
+            recruit = f"recruit about this many more people: {whom_to_add(judged)}."
+            step = recruit if judged.subjects_to_add else f"mend this: {judged.reasons[0]}"
+            steps.setdefault(step, []).append(name + (f" ({slice_name(judged.slice)})" if judged.slice else ""))
+    yield from (f"To settle {' and '.join(names)}, {step}" for step, names in steps.items())
