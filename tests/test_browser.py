@@ -274,6 +274,19 @@ def test_data_docs_make_no_request(demo, browser):
     assert requests == []
 
 
+def test_a_failed_validation_names_the_fault_and_still_shows_the_groups(study, browser):
+    study.run("faceparity", "demo", "--subjects", 6, "--frames", 1, "--degrade", "none", "--no-run")
+    study.relabel(["1", "2"], "gender", "")
+    study.relabel(["3", "4", "5"], "ethnicity", HOSTILE)
+    study.run("faceparity", "validate", status=2)
+    page, errors, requests = open_page(browser, (study / "reports/validation/index.html").as_uri(), 390)
+    assert (errors, requests) == ([], []) and page.title().startswith("Validation: The labels fail 1 of")
+    expect(page.locator("tr", has=page.locator(".failed"))).to_contain_text("Fill it in for 1, 2")
+    expect(page.locator("caption", has_text="gender")).to_contain_text("66.7% of subjects are labelled")
+    expect(page.locator("tr", has_text=HOSTILE).locator("td").first).to_have_text("3")
+    assert_fits(page, 390)
+
+
 def test_a_hostile_group_name_stays_text(browser, tmp_path):
     predictions_with_recall(np.r_[[0.4] * 9, [0.9] * 9]).to_csv(tmp_path / "predictions.csv")
     gender_labels(9, 9).replace({"female": HOSTILE, "male": "=$a^$|*b*"}).to_csv(tmp_path / "labels.csv")
