@@ -8,8 +8,9 @@ import pandas as pd
 import pytest
 import timm
 import torch
-from helpers import write
+from helpers import encoded, write
 from huggingface_hub import snapshot_download
+from non_faces import non_faces
 from timm.models._hub import save_for_hf
 
 from faceparity import InputError
@@ -17,6 +18,7 @@ from faceparity.recognizers.trained.device import pick_device
 from faceparity.recognizers.trained.inference import Predictor, load_predictor
 from faceparity.recognizers.trained.networks import Architecture, backbone_name, build_network, save_tensors
 from faceparity.recognizers.trained.training import Schedule, TrainingSet, train
+from faceparity.serving.identifier import Identifier, Query
 from faceparity.study.runs.outputs import RunOutputs
 
 BACKBONE = "resnet18.a1_in1k"
@@ -44,6 +46,11 @@ def test_a_backbone_from_a_folder_learns_masks_and_refuses_strangers(shared, stu
     named = [answer["subject"] for answer in json.loads(output)["predictions"]]
     assert sum(name == path.parent.name for name, path in zip(named, enrolled, strict=False)) >= 5
     assert named[len(enrolled) :].count(None) >= 14
+
+    nobody = [Query("", encoded(image), cropped=True) for image in non_faces(96)]
+    assert {
+        answer["subject"] for answer in Identifier(RunOutputs(study / f"build/runs/{RUN}").model).identify(nobody)
+    } == {None}
 
     predictions = pd.read_parquet(study / f"build/runs/{RUN}/seed-0/predictions.parquet").query(
         "condition == 'visual-masked'"

@@ -144,7 +144,7 @@ def _fnmr_clause(result: RunResult, condition: str) -> str:
 def _transfer_sentence(result: RunResult, condition: str, change: Comparison) -> str:
     found = result.transfer[condition]
     sentence = (
-        f"{'Enrolled' if result.is_pretrained else 'Trained'} {result.condition} and probed {condition}, "
+        f"{'Enrolled' if result.is_pretrained else 'Taught'} {result.condition} and probed {condition}, "
         f"{result.recipe}'s recall goes from {percent(change.recall.before)}% to {percent(change.recall.after)}%"
         f"{_fnmr_clause(result, condition)}"
     )

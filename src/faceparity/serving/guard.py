@@ -6,8 +6,10 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import load_file, save
 
+from faceparity.faces.images import resize
+
 GUARD = "guard.safetensors"
-GRID = 32  # pixels a side that texture is measured on
+GRID, LAYOUT = 32, 8  # pixels a side for texture, and for the layout of colours
 USUAL = 0.99  # of the study's own images, which the limits are set well outside of
 CONTRAST_SHARE, SMOOTHNESS_MARGIN, DISTANCE_MARGIN = 0.4, 0.3, 1.3
 SHRINKAGE = 0.03
@@ -16,8 +18,7 @@ MOST_FITTED, ROWS_AT_ONCE = 8000, 4096
 
 def textures(faces: np.ndarray, rows: np.ndarray | None = None) -> np.ndarray:
     """[faces, 2]: contrast, which a blank image lacks, and likeness of neighbouring pixels, which noise lacks."""
-    step = max(1, faces.shape[1] // GRID)
-    thinned, rows = faces[:, ::step, ::step], np.arange(len(faces)) if rows is None else rows
+    thinned, rows = _thinned(faces), np.arange(len(faces)) if rows is None else rows
     measured = np.empty((len(rows), 2), dtype=np.float32)
     for start in range(0, len(rows), ROWS_AT_ONCE):
         grey = thinned[rows[start : start + ROWS_AT_ONCE]] @ np.full(3, 1 / 3, np.float32)  # [faces, down, across]
@@ -30,22 +31,34 @@ def textures(faces: np.ndarray, rows: np.ndarray | None = None) -> np.ndarray:
     return measured
 
 
+def appearances(features: np.ndarray, faces: np.ndarray, rows: np.ndarray | None = None) -> np.ndarray:
+    """[faces, numbers]: a network's features, which pool away where things are, and the coarse layout of colours."""
+    thinned, rows = _thinned(faces), np.arange(len(faces)) if rows is None else rows
+    layouts = [resize(np.ascontiguousarray(thinned[row]), LAYOUT, LAYOUT).ravel() for row in rows]
+    return np.hstack([features, layouts], dtype=np.float32)
+
+
+def _thinned(faces: np.ndarray) -> np.ndarray:
+    step = max(1, faces.shape[1] // GRID)
+    return faces[:, ::step, ::step]
+
+
 @dataclass(frozen=True)
 class Guard:
     least_texture: np.ndarray  # [2]
-    # For a network: the features of its study's faces lie within a Mahalanobis distance of 1 from their mean.
-    mean: np.ndarray | None = None  # [features]
-    whitening: np.ndarray | None = None  # [features, features]
+    # For a closed set, which has no threshold: its study's appearances lie within a Mahalanobis distance of 1 from their mean.
+    mean: np.ndarray | None = None  # [numbers]
+    whitening: np.ndarray | None = None  # [numbers, numbers]
 
     @classmethod
-    def fit(cls, texture: np.ndarray, features: np.ndarray | None = None) -> "Guard":
+    def fit(cls, texture: np.ndarray, appearance: np.ndarray | None = None) -> "Guard":
         """From images of the study's people. Who is in each does not matter."""
         contrast, smoothness = np.quantile(texture, 1 - USUAL, axis=0)
         least = np.array([CONTRAST_SHARE * contrast, smoothness - SMOOTHNESS_MARGIN], dtype=np.float32)
-        if features is None:
+        if appearance is None:
             return cls(least)
         # One half gives the shape and the other the size, as images lie closer to a shape that was fitted to them.
-        sample = features[np.random.default_rng(0).permutation(len(features))[:MOST_FITTED]].astype(float)
+        sample = appearance[np.random.default_rng(0).permutation(len(appearance))[:MOST_FITTED]].astype(float)
         shaping, sizing = sample[::2], sample[1::2]
         mean, spread = shaping.mean(axis=0), shaping.std(axis=0)
         spread += 0.05 * spread.mean() + 1e-6  # Some features never fire.
@@ -59,10 +72,10 @@ class Guard:
     def is_textured(self, texture: np.ndarray) -> np.ndarray:
         return np.all(texture >= self.least_texture, axis=1)
 
-    def is_near(self, features: np.ndarray) -> np.ndarray:
+    def is_near(self, appearance: np.ndarray) -> np.ndarray:
         if self.whitening is None:
-            return np.ones(len(features), dtype=bool)
-        return np.linalg.norm((features - self.mean) @ self.whitening, axis=1) <= 1
+            return np.ones(len(appearance), dtype=bool)
+        return np.linalg.norm((appearance - self.mean) @ self.whitening, axis=1) <= 1
 
     @classmethod
     def read(cls, folder: Path) -> "Guard":

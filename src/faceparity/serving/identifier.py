@@ -18,7 +18,7 @@ from faceparity.recognizers.pretrained import BadVectorError
 from faceparity.recognizers.specs import Spec
 from faceparity.serving.card import ModelCard
 from faceparity.serving.device import wanted_device
-from faceparity.serving.guard import Guard, textures
+from faceparity.serving.guard import Guard, appearances, textures
 from faceparity.serving.stored import load_scorer, stored_detector
 
 CANDIDATES = 5
@@ -76,8 +76,9 @@ class Identifier:
         """Fill in the answers at the places that have a face."""
         if not faces:
             return
-        scores, features = self.score(np.stack(list(faces.values())))
-        is_named = self.card.accepts(scores) & self.guard.is_near(features)
+        batch = np.stack(list(faces.values()))
+        scores, features = self.score(batch)
+        is_named = self.card.accepts(scores) & self.guard.is_near(appearances(features, batch))
         rankings, chances = np.argsort(-scores, kind="stable")[:, :CANDIDATES], self.card.confidences(scores)
         for row, place in enumerate(faces):
             ranked = [

@@ -59,7 +59,7 @@ def enrol(study: Study, run: str, recipe: PretrainedRecipe) -> list[str]:
     vectors, texture = embed_study(study, spec, images)
     faces, is_own = Faces(vectors, subjects.get_indexer(images["subject"])), images["condition"] == condition
     gallery = Gallery(faces.take(in_gallery.to_numpy()), Metric(spec.compare or "cosine"))
-    calibration, guard = gallery.calibrate(), Guard.fit(texture[is_own])
+    calibration, guard = gallery.calibrate(), Guard.fit(texture[images["modality"] == condition.partition("-")[0]])
     threshold = (
         calibration.strangers.threshold() if recipe.threshold is None else gallery.metric.score_of(recipe.threshold)
     )

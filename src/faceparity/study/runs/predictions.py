@@ -12,7 +12,7 @@ from faceparity.matching.protocols import choose_enrolment
 from faceparity.progress import Progress
 from faceparity.recognizers.trained.inference import Predictor
 from faceparity.serving.card import ModelCard
-from faceparity.serving.guard import Guard, textures
+from faceparity.serving.guard import Guard, appearances, textures
 from faceparity.study.runs.examples import Split
 from faceparity.study.runs.outputs import Embedded, answers_of, with_answers
 
@@ -38,10 +38,8 @@ def predict_test_images(predictor: Predictor, card: ModelCard, split: Split, pre
     else:
         enrols, by_trial = choose_enrolment(rows, rows["condition"] == own)
 
-    texture, is_own = _textures(test, prepared), (test["condition"] == own).to_numpy()
-    test_features = features[: len(test)]
-    guard = Guard.fit(texture[is_own], test_features[is_own])
-    predictions = with_answers(test, answers, guard.is_textured(texture) & guard.is_near(test_features))
+    guard, is_face = _fit_guard(card, test, features[: len(test)], prepared)
+    predictions = with_answers(test, answers, is_face)
     return Tested(predictions, Embedded.of(features, rows.assign(enrols=enrols), by_trial), guard)
 
 
@@ -55,6 +53,13 @@ def _outputs(predictor: Predictor, images: pd.DataFrame, prepared: Path) -> Iter
             yield logits, pooled
 
 
-def _textures(images: pd.DataFrame, prepared: Path) -> np.ndarray:
-    by_condition = images.groupby("condition")["row"]
-    return np.concatenate([textures(open_pixels(prepared, name), rows.to_numpy()) for name, rows in by_condition])
+def _fit_guard(card: ModelCard, test: pd.DataFrame, features: np.ndarray, prepared: Path) -> tuple[Guard, np.ndarray]:
+    """The guard, and which test images it admits. A face in a mask is a face, so it learns from the whole spectrum."""
+    parts = []
+    for condition, places in sorted(test.groupby("condition").indices.items()):
+        pixels, rows = open_pixels(prepared, condition), test["row"].to_numpy()[places]
+        parts.append((textures(pixels, rows), appearances(features[places], pixels, rows)))
+    texture, appearance = map(np.concatenate, zip(*parts, strict=True))
+    in_spectrum = (test["modality"] == card.modality).to_numpy()
+    guard = Guard.fit(texture[in_spectrum], appearance[in_spectrum] if card.threshold is None else None)
+    return guard, guard.is_textured(texture) & guard.is_near(appearance)
