@@ -268,10 +268,14 @@ def test_long_and_non_latin_names_fit_the_page_and_draw_in_pdfs(browser, tmp_pat
     assert b"NotoSansCJK" in fonts and b"NotoSansDevanagari" in fonts and b"LastResort" not in fonts
 
 
-def test_data_docs_make_no_request(demo, browser):
-    page, _, requests = open_page(browser, (demo / "reports/validation/index.html").as_uri())
+def test_the_validation_page_counts_groups_and_its_data_docs_make_no_request(demo, browser):
+    page, errors, requests = open_page(browser, (demo / "reports/validation/index.html").as_uri())
+    expect(page).to_have_title("Validation: The labels pass every check")
+    women = (demo / "data/subjects.csv").read_text().count("female")
+    expect(page.locator("tr", has_text="female").locator("td")).to_have_text([str(women), f"{women * 72:,}"])
+    page.get_by_role("link", name="Data Docs").click()
     expect(page.get_by_text("exactly one label row").first).to_be_visible()
-    assert requests == []
+    assert errors == requests == []
 
 
 def test_a_failed_validation_names_the_fault_and_still_shows_the_groups(study, browser):

@@ -46,7 +46,7 @@ def _thinned(faces: np.ndarray) -> np.ndarray:
 @dataclass(frozen=True)
 class Guard:
     least_texture: np.ndarray  # [2]
-    # For a closed set, which has no threshold: its study's appearances lie within a Mahalanobis distance of 1 from their mean.
+    # For a closed set: its study's appearances lie within a Mahalanobis distance of 1 from their mean.
     mean: np.ndarray | None = None  # [numbers]
     whitening: np.ndarray | None = None  # [numbers, numbers]
 
