@@ -116,7 +116,13 @@ def wait_until(condition, process, seconds=180, pause=0.01):
 def started(*command, cwd=None, output=subprocess.DEVNULL, **changes):
     """A background process whose whole group is killed afterwards."""
     process = subprocess.Popen(
-        [*map(str, command)], cwd=cwd, env=environment(**changes), stdout=output, stderr=output, start_new_session=True
+        [*map(str, command)],
+        cwd=cwd,
+        env=environment(**changes),
+        stdout=output,
+        stderr=output,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # A shell's background jobs ignore Ctrl-C.
     )
     try:
         yield process

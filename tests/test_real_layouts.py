@@ -117,7 +117,7 @@ def test_london_as_downloaded(shared, study, sface, tmp_path):
 
 
 def test_lfw_loses_a_picture_under_two_names_and_needs_no_labels(shared, study, sface, tmp_path):
-    for subject, images in london_portraits(shared, 20).query("pose == 'front' or trial == '1'").groupby("subject"):
+    for subject, images in london_portraits(shared, 20).query("~pose.str.contains('profile')").groupby("subject"):
         for number, content in enumerate(images["content"][: 1 if subject > "010" else 6], 1):
             write(tmp_path / f"lfw/Person_{subject}/Person_{subject}_{number:04}.jpg", content)
     twin = (tmp_path / "lfw/Person_001/Person_001_0002.jpg").read_bytes()

@@ -25,10 +25,22 @@ BACKBONE = "resnet18.a1_in1k"
 RUN = "strong-visual-unmasked"
 
 
-def test_a_backbone_from_a_folder_learns_masks_and_refuses_strangers(shared, study):
+def test_a_backbone_from_a_folder_learns_masks_and_refuses_strangers(shared, models, study):
     london = shared / "london"
     snapshot_download(f"timm/{BACKBONE}", allow_patterns=["config.json", "*.safetensors"], local_dir=study / "weights")
-    study.run("faceparity", "import", london, "--subjects", london / "subjects.csv", "--only", "1-16", "--size", 96)
+    study.run(
+        "faceparity",
+        "import",
+        london,
+        "--subjects",
+        london / "subjects.csv",
+        "--only",
+        "1-27",
+        "--size",
+        96,
+        "--detector",
+        models / "yunet.onnx",
+    )
     recipe = {
         "model": "strong",
         "split": "trial",
