@@ -15,8 +15,8 @@ from faceparity.reporting.summaries import model_card, model_page, run_descripti
 from faceparity.reporting.verdicts import audit_sentences
 from faceparity.results.studies import RunResult
 from faceparity.serving.card import ModelCard
-from faceparity.tracking.audits import log_audit
-from faceparity.tracking.measures import metrics_of
+from faceparity.tracking.runs.audits import log_audit
+from faceparity.tracking.runs.measures import metrics_of
 
 RUN = "net-visual-masked"
 MODEL = f"models:/faceparity-{RUN}/latest"

@@ -120,7 +120,7 @@ def _show(compared: "ComparedAudits") -> None:
 
 def _log(compared: "ComparedAudits", out: Path | None) -> list[str]:
     from faceparity.reporting.summaries import run_description
-    from faceparity.tracking.audits import log_audit
+    from faceparity.tracking.runs.audits import log_audit
 
     return [log_audit(result, name, out, run_description(result)) for name, result in compared.recognizers.items()]
 

@@ -18,7 +18,7 @@ UNCHANGED = "params.yaml"  # the default of each parameter in MLproject
 def ui(port: Annotated[int, Option(min=1, max=65535, help="The loopback port to serve on.")] = 5000) -> None:
     """Open MLflow's UI on the table of runs, without telemetry."""
     from faceparity.tracking.home import current_home
-    from faceparity.tracking.ui import serve_ui
+    from faceparity.tracking.ui.server import serve_ui
 
     def show(address: str) -> None:
         say([f"The runs are at {address}", "Press Ctrl-C to stop."])

@@ -15,7 +15,7 @@ from faceparity.files import key_of
 from faceparity.study.folder import Study
 from faceparity.study.params import editing_yaml, load_params
 from faceparity.study.tools import dvc, git
-from faceparity.tracking.keys import RunKey
+from faceparity.tracking.runs.keys import RunKey
 
 LONGEST_NAME = 40
 

@@ -52,9 +52,13 @@ def erase_from_data(study: Study, withdrawal: Withdrawal) -> None:
         write_record(folder / store.DESCRIPTION, description)
 
 
+def has_rows(table: Path) -> bool:
+    """Once everybody is forgotten, only its header is left."""
+    return len(table.read_bytes().strip().splitlines()) > 1
+
+
 def _rows_without(path: Path, subjects: Collection[str]) -> pd.DataFrame | None:
-    """None for a table that has only its header left."""
-    if len(path.read_bytes().strip().splitlines()) < 2:
+    if not has_rows(path):
         return None
     table = read_table(path, ["subject"])
     return table[~table["subject"].isin(subjects)]

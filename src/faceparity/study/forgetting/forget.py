@@ -4,12 +4,13 @@ from collections.abc import Callable, Sequence
 
 from filelock import FileLock, Timeout
 
+from faceparity.datasets.store import MANIFEST
 from faceparity.errors import InputError, listing
 from faceparity.files import lock_path, remove
 from faceparity.reporting.wording import count
 from faceparity.study.folder import Study
 from faceparity.study.forgetting.dvc_cache import OUR_FOLDERS, DvcCache
-from faceparity.study.forgetting.files import derived_files, erase_derived, erase_from_data, users_own_reports
+from faceparity.study.forgetting.files import derived_files, erase_derived, erase_from_data, has_rows, users_own_reports
 from faceparity.study.forgetting.versions import DataVersion
 from faceparity.study.forgetting.withdrawal import Withdrawal, trace
 from faceparity.study.params import read_yaml
@@ -22,6 +23,8 @@ def forget(study: Study, asked: Sequence[str], confirm: Callable[[list[str]], No
     _check_idle(study)
     cache, stores = DvcCache.of(study.root), logged_runs(study.home)
     current, earlier = DataVersion.of_folder(study.data), cache.data_versions()
+    if current.manifest is None and has_rows(study.data / MANIFEST):
+        study.manifest  # noqa: B018  It says what is wrong, before anything is deleted.
     if study.withdrawal_note.exists():
         withdrawal = Withdrawal.read(study.withdrawal_note)
         if not set(asked) <= {*withdrawal.asked, *withdrawal.subjects}:

@@ -16,7 +16,7 @@ from faceparity.study.runs.examples import split_images
 from faceparity.study.runs.fitting import Job, fit_seed
 from faceparity.study.runs.outputs import RunOutputs, RunRecord
 from faceparity.tracking.home import DEFAULT_NAME
-from faceparity.tracking.live import LiveCurve
+from faceparity.tracking.runs.live import LiveCurve
 
 
 def train_run(study: Study, run: str) -> list[str]:

@@ -13,13 +13,13 @@ from faceparity.study.linking import share_crops_with_dvc
 from faceparity.study.results import Provenance, provenance, read_results
 from faceparity.study.runs.outputs import RunOutputs
 from faceparity.tracking.home import DEFAULT_NAME
-from faceparity.tracking.models import StoredModel
-from faceparity.tracking.projects import link_project_run
-from faceparity.tracking.records import RESULT, figures_of
-from faceparity.tracking.registry import Registry
-from faceparity.tracking.runs import Publication, publish_run
+from faceparity.tracking.models.logged import StoredModel
+from faceparity.tracking.models.registry import Registry
+from faceparity.tracking.runs.projects import link_project_run
+from faceparity.tracking.runs.publishing import Publication, publish_run
+from faceparity.tracking.runs.records import RESULT, figures_of
 from faceparity.tracking.store import open_store
-from faceparity.tracking.views import save_view
+from faceparity.tracking.ui.views import save_view
 
 
 def publish(study: Study) -> list[str]:

@@ -13,7 +13,7 @@ import mlflow
 from faceparity.serving.card import ModelCard
 from faceparity.tracking import served
 
-SOURCE = Path(__file__).parents[2]
+SOURCE = Path(__file__).parents[3]
 REQUIREMENTS = (
     *("mlflow", "numpy", "pandas", "pydantic", "pyyaml", "safetensors"),
     *("pillow", "pillow-heif", "opencv-python-headless", "dlib-bin", "face-recognition-models"),

@@ -15,7 +15,7 @@ from mlflow.exceptions import MlflowException
 from faceparity.errors import InputError
 from faceparity.files import folder_key, key_of
 from faceparity.tracking.home import DEFAULT_NAME
-from faceparity.tracking.models import StoredModel
+from faceparity.tracking.models.logged import StoredModel
 from faceparity.tracking.store import KEY_TAG, Store, every, unless_it_exists
 
 # Unity Catalog allows no dot in a tag's name.

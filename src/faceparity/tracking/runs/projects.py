@@ -6,7 +6,7 @@ from contextlib import suppress
 from mlflow.entities import Run
 from mlflow.exceptions import MlflowException
 
-from faceparity.tracking.records import DESCRIPTION_TAG
+from faceparity.tracking.runs.records import DESCRIPTION_TAG
 from faceparity.tracking.store import Store
 
 

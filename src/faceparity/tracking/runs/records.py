@@ -12,7 +12,7 @@ from mlflow.store.artifact.artifact_repository_registry import get_artifact_repo
 from mlflow.utils.time import get_current_time_millis
 
 from faceparity.files import Json
-from faceparity.tracking.measures import Metrics
+from faceparity.tracking.runs.measures import Metrics
 from faceparity.tracking.store import Store
 
 DESCRIPTION_TAG = "mlflow.note.content"

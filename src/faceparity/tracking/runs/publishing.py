@@ -9,10 +9,17 @@ from mlflow.entities import Dataset, DatasetInput, InputTag, LoggedModel, Run
 
 from faceparity.files import Json, file_key, key_of
 from faceparity.results.studies import DatasetFacts, RunResult
-from faceparity.tracking.keys import RunKey
-from faceparity.tracking.measures import metrics_of, tags_of
-from faceparity.tracking.models import StoredModel, log_model
-from faceparity.tracking.records import DESCRIPTION_TAG, PUBLISHED_TAG, RESULT, artifact_names, log_files, log_values
+from faceparity.tracking.models.logged import StoredModel, log_model
+from faceparity.tracking.runs.keys import RunKey
+from faceparity.tracking.runs.measures import metrics_of, tags_of
+from faceparity.tracking.runs.records import (
+    DESCRIPTION_TAG,
+    PUBLISHED_TAG,
+    RESULT,
+    artifact_names,
+    log_files,
+    log_values,
+)
 from faceparity.tracking.store import KEY_TAG, Store
 
 EXPERIMENT_TAG = "dvc_experiment"

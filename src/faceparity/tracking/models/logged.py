@@ -47,7 +47,7 @@ def log_model(store: Store, run: Run, stored: StoredModel, params: dict[str, str
 
 
 def _upload(store: Store, model: LoggedModel, folder: Path) -> None:
-    from faceparity.tracking.bundle import save_model  # A study that is up to date does without its imports.
+    from faceparity.tracking.models.bundle import save_model  # A study that is up to date does without its imports.
 
     with TemporaryDirectory() as scratch:
         save_model(folder, Path(scratch, "model"))

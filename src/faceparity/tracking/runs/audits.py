@@ -6,8 +6,8 @@ from tempfile import TemporaryDirectory
 from faceparity.files import file_key, key_of, slug
 from faceparity.results.audits import AuditResult
 from faceparity.tracking.home import current_home
-from faceparity.tracking.measures import metrics_of, tags_of
-from faceparity.tracking.records import (
+from faceparity.tracking.runs.measures import metrics_of, tags_of
+from faceparity.tracking.runs.records import (
     DESCRIPTION_TAG,
     PUBLISHED_TAG,
     RESULT,
@@ -17,7 +17,7 @@ from faceparity.tracking.records import (
     log_values,
 )
 from faceparity.tracking.store import KIND_TAG, open_store
-from faceparity.tracking.views import save_view
+from faceparity.tracking.ui.views import save_view
 
 LONE_AUDIT = "audit"  # what a report's files call the recognizer where there is only one
 

@@ -1,6 +1,6 @@
 """MLflow's UI, opened on a table that compares the runs.
 
-MLflow keeps the table's columns, and its choice of GenAI or model training, in the browser. `ui.html` sets them there.
+MLflow keeps the columns, and its choice of GenAI or model training, in the browser. `additions.html` sets them.
 """
 
 import json
@@ -18,9 +18,9 @@ from faceparity.errors import InputError
 from faceparity.tracking.embedded import DATABASE, MLFLOWS_ARTIFACTS
 from faceparity.tracking.home import is_study
 from faceparity.tracking.store import Store, open_store
-from faceparity.tracking.views import saved_state, view_id
+from faceparity.tracking.ui.views import saved_state, view_id
 
-ADDITIONS = Path(__file__).with_name("ui.html")
+ADDITIONS = Path(__file__).with_name("additions.html")
 
 
 def serve_ui(home: Path, port: int, on_ready: Callable[[str], None]) -> None:

@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 from types import TracebackType
 
-from faceparity.tracking.keys import RunKey
+from faceparity.tracking.runs.keys import RunKey
 
 # A shorter training is over before anyone looks, and `publish` logs its curve without the cost of loading MLflow here.
 SECONDS_BEFORE_LIVE = 20
@@ -31,7 +31,7 @@ class LiveCurve:
     def _log(self, history: list[list[float]], status: str) -> None:
         if not self.working:
             return
-        from faceparity.tracking.runs import run_at
+        from faceparity.tracking.runs.publishing import run_at
         from faceparity.tracking.store import open_store
 
         try:

@@ -1,0 +1,1 @@
+"""Runs: of trainings, of audits and of `mlflow run`."""

@@ -1,0 +1,1 @@
+"""The pages of MLflow that a user opens."""
