@@ -13,7 +13,7 @@ GRID, LAYOUT = 32, 8  # pixels a side for texture, and for the layout of colours
 USUAL = 0.99  # of the study's own images, which the limits are set well outside of
 CONTRAST_SHARE, SMOOTHNESS_MARGIN, DISTANCE_MARGIN = 0.4, 0.3, 1.3
 SHRINKAGE = 0.03
-MOST_FITTED, ROWS_AT_ONCE = 8000, 4096
+ROWS_AT_ONCE = 4096
 
 
 def textures(faces: np.ndarray, rows: np.ndarray | None = None) -> np.ndarray:
@@ -58,7 +58,7 @@ class Guard:
         if appearance is None:
             return cls(least)
         # One half gives the shape and the other the size, as images lie closer to a shape that was fitted to them.
-        sample = appearance[np.random.default_rng(0).permutation(len(appearance))[:MOST_FITTED]].astype(float)
+        sample = appearance[np.random.default_rng(0).permutation(len(appearance))].astype(float)
         shaping, sizing = sample[::2], sample[1::2]
         mean, spread = shaping.mean(axis=0), shaping.std(axis=0)
         spread += 0.05 * spread.mean() + 1e-6  # Some features never fire.

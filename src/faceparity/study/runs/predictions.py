@@ -16,6 +16,8 @@ from faceparity.serving.guard import Guard, appearances, textures
 from faceparity.study.runs.examples import Split
 from faceparity.study.runs.outputs import Embedded, answers_of, with_answers
 
+GUARD_SAMPLE = 8000
+
 
 class Tested(NamedTuple):
     predictions: pd.DataFrame
@@ -55,11 +57,18 @@ def _outputs(predictor: Predictor, images: pd.DataFrame, prepared: Path) -> Iter
 
 def _fit_guard(card: ModelCard, test: pd.DataFrame, features: np.ndarray, prepared: Path) -> tuple[Guard, np.ndarray]:
     """The guard, and which test images it admits. A face in a mask is a face, so it learns from the whole spectrum."""
-    parts = []
-    for condition, places in sorted(test.groupby("condition").indices.items()):
-        pixels, rows = open_pixels(prepared, condition), test["row"].to_numpy()[places]
-        parts.append((textures(pixels, rows), appearances(features[places], pixels, rows)))
-    texture, appearance = map(np.concatenate, zip(*parts, strict=True))
-    in_spectrum = (test["modality"] == card.modality).to_numpy()
-    guard = Guard.fit(texture[in_spectrum], appearance[in_spectrum] if card.threshold is None else None)
-    return guard, guard.is_textured(texture) & guard.is_near(appearance)
+
+    def measured(places: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Textures and appearances, a chunk at a time, for rising places in `test`."""
+        for condition, theirs in pd.Series(places).groupby(test["condition"].to_numpy()[places]):
+            pixels = open_pixels(prepared, condition)
+            for chunk in np.array_split(theirs.to_numpy(), 1 + len(theirs) // GUARD_SAMPLE):
+                rows = test["row"].to_numpy()[chunk]
+                yield textures(pixels, rows), appearances(features[chunk], pixels, rows)
+
+    in_spectrum = np.flatnonzero(test["modality"] == card.modality)
+    sample = np.sort(np.random.default_rng(0).permutation(in_spectrum)[:GUARD_SAMPLE])
+    texture, appearance = map(np.concatenate, zip(*measured(sample), strict=True))
+    guard = Guard.fit(texture, appearance if card.threshold is None else None)
+    admitted = [guard.is_textured(texture) & guard.is_near(look) for texture, look in measured(np.arange(len(test)))]
+    return guard, np.concatenate(admitted)
