@@ -11,13 +11,13 @@ from faceparity.faces.images import resize
 GUARD = "guard.safetensors"
 GRID, LAYOUT = 32, 8  # pixels a side for texture, and for the layout of colours
 USUAL = 0.99  # of the study's own images, which the limits are set well outside of
-CONTRAST_SHARE, SMOOTHNESS_MARGIN, DISTANCE_MARGIN = 0.4, 0.3, 1.3
+DETAIL_SHARE, SMOOTHNESS_MARGIN, DISTANCE_MARGIN = 0.4, 0.3, 1.3
 SHRINKAGE = 0.03
 ROWS_AT_ONCE = 4096
 
 
 def textures(faces: np.ndarray, rows: np.ndarray | None = None) -> np.ndarray:
-    """[faces, 2]: contrast, which a blank image lacks, and likeness of neighbouring pixels, which noise lacks."""
+    """[faces, 2]: detail, which a blank or a ramp lacks, and likeness of neighbouring pixels, which noise lacks."""
     thinned, rows = _thinned(faces), np.arange(len(faces)) if rows is None else rows
     measured = np.empty((len(rows), 2), dtype=np.float32)
     for start in range(0, len(rows), ROWS_AT_ONCE):
@@ -27,7 +27,8 @@ def textures(faces: np.ndarray, rows: np.ndarray | None = None) -> np.ndarray:
         along_rows = (grey[:, :, 1:] * grey[:, :, :-1]).mean(axis=(1, 2))
         along_columns = (grey[:, 1:] * grey[:, :-1]).mean(axis=(1, 2))
         smoothness = np.minimum(along_rows, along_columns) / np.maximum(variance, 1e-6)
-        measured[start : start + ROWS_AT_ONCE] = np.column_stack([np.sqrt(variance), smoothness])
+        detail = np.minimum(*(np.diff(grey, axis=axis).std(axis=(1, 2)) for axis in (1, 2)))
+        measured[start : start + ROWS_AT_ONCE] = np.column_stack([detail, smoothness])
     return measured
 
 
@@ -53,8 +54,8 @@ class Guard:
     @classmethod
     def fit(cls, texture: np.ndarray, appearance: np.ndarray | None = None) -> "Guard":
         """From images of the study's people. Who is in each does not matter."""
-        contrast, smoothness = np.quantile(texture, 1 - USUAL, axis=0)
-        least = np.array([CONTRAST_SHARE * contrast, smoothness - SMOOTHNESS_MARGIN], dtype=np.float32)
+        detail, smoothness = np.quantile(texture, 1 - USUAL, axis=0)
+        least = np.array([DETAIL_SHARE * detail, smoothness - SMOOTHNESS_MARGIN], dtype=np.float32)
         if appearance is None:
             return cls(least)
         # One half gives the shape and the other the size, as images lie closer to a shape that was fitted to them.
@@ -79,7 +80,7 @@ class Guard:
 
     @classmethod
     def read(cls, folder: Path) -> "Guard":
-        """A model of format 1 has none, and so refuses only an image with no contrast at all."""
+        """A model of format 1 has none, and so refuses only an image with no detail at all."""
         if not (folder / GUARD).exists():
             return cls(np.array([1, -1], dtype=np.float32))
         return cls(**load_file(folder / GUARD))
