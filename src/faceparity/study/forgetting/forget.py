@@ -69,7 +69,7 @@ def _plan(study: Study, withdrawal: Withdrawal, cache: DvcCache, runs: int) -> l
         lines.append("from DVC's cache, the same, and the tables of earlier versions of the data that name them")
     if runs:
         lines.append(f"{count(runs, 'MLflow run')}, with their models")
-    return [f"Forgetting {listing(withdrawal.asked)} deletes, for good:", *(f"  - {line}" for line in lines)]
+    return [f"Forgetting {listing(withdrawal.subjects)} deletes, for good:", *(f"  - {line}" for line in lines)]
 
 
 def _beyond_reach(
