@@ -119,6 +119,7 @@ def test_a_corrected_picture_goes_with_its_right_owner_and_another_dataset_is_le
     manifest = pd.read_csv(study / "data/manifest.csv", dtype=str).set_index("path")
     manifest.loc[["ann/ann_0.png", "bob/bob_0.png"], "subject"] = "cy", "ann"
     manifest.to_csv(study / "data/manifest.csv")
+    assert "and 0 images" in import_people(study, tmp_path / "people", STAYERS, "--add")
     study.run("faceparity", "prepare")
     prepared = pd.read_parquet(study / "build/prepared/images.parquet").query("condition == 'visual-unmasked'")
     assert prepared[prepared["lost"] == ""].groupby("subject").size().to_dict() == {"ann": 4, "bob": 3, "cy": 5}

@@ -41,6 +41,12 @@ def test_the_labels_tell_where_the_id_is(tmp_path, path, people):
     assert listed(tmp_path, expected, [person.lstrip("0") for person in people])["subject"].to_dict() == expected
 
 
+def test_one_persons_numbered_pictures_are_not_given_to_others(tmp_path):
+    names = ["1.jpg", "2.jpg"]
+    assert set(listed(tmp_path / "alone/012", names, NUMBERS)["subject"]) == {"012"}
+    assert set(listed(tmp_path / "newcomers", [f"012/{name}" for name in names], NUMBERS)["subject"]) == {"012"}
+
+
 def test_a_few_people_are_not_taken_for_their_view_numbers(tmp_path):
     names = [f"view{code}/{person}_{code:02}.jpg" for person in ("021", "022") for code in range(1, 11)]
     assert set(listed(tmp_path, names, [*map(str, range(1, 103))])["subject"]) == {"021", "022"}

@@ -52,7 +52,7 @@ def list_dataset(path: Path, labelled: Collection[str] = (), pattern: str | None
     elif pattern is None and not (rows := thermal_mask(images, path.name)).empty:
         layout = THERMAL_MASK
     else:
-        layout, rows = _by_paths(images, frozenset(map(subject_key, labelled)), pattern)
+        layout, rows = _by_paths(path.resolve().name, images, frozenset(map(subject_key, labelled)), pattern)
     if rows.empty:
         raise InputError(
             f"{path} holds {len(images):,} images and {len(others) - len(images):,} other files, in no known layout. "
@@ -66,10 +66,12 @@ def list_dataset(path: Path, labelled: Collection[str] = (), pattern: str | None
     return Listing(layout, complete(rows, labelled), source)
 
 
-def _by_paths(images: list[str], labelled: frozenset[str], pattern: str | None) -> tuple[str, pd.DataFrame]:
+def _by_paths(top: str, images: list[str], labelled: frozenset[str], pattern: str | None) -> tuple[str, pd.DataFrame]:
     if pattern is not None:
         rows = with_known_words(by_pattern(pattern, images, labelled), "--pattern", usual_modality="")
         return f"the pattern {pattern}", with_folder_words(rows)
+    if subject_key(top) in labelled and not any("/" in name for name in images):
+        return "one person's folder", with_folder_words(pd.DataFrame({"path": images, "subject": top}, dtype="str"))
     in_folders = person_folders(images, labelled)
     rows = by_guess(in_folders, images, labelled) if images else in_folders
     layout = "a folder for each person" if rows is in_folders else "the labels' IDs in the images' paths"

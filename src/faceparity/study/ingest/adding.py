@@ -38,13 +38,14 @@ def joined_manifest(study: Study, stored: pd.DataFrame, source_name: str) -> pd.
     old = study.manifest
 
     def is_taken(rows: pd.DataFrame, columns: list[str]) -> pd.Series:
-        return pd.Series(
-            pd.MultiIndex.from_frame(rows[columns]).isin(pd.MultiIndex.from_frame(old[columns])), rows.index
-        )
+        theirs, ours = (pd.MultiIndex.from_frame(table[columns]) for table in (rows, old))
+        return pd.Series(theirs.isin(ours), rows.index)
 
     new = stored.reset_index(drop=True)
-    is_unreadable = new["digest"] == ""
-    new = new[~is_taken(new, ["subject", "digest"]).mask(is_unreadable, is_taken(new, ["subject", "path"]))].copy()
+    is_listed = is_taken(new, ["subject", "digest"]) | is_taken(
+        new, ["path", "digest"]
+    )  # Its subject may be corrected.
+    new = new[~is_listed.mask(new["digest"] == "", is_taken(new, ["subject", "path"]))].copy()
     while (same_path := is_taken(new, ["subject", "path"])).any():
         new.loc[same_path, "path"] = f"{source_name}/" + new["path"]
     while (same_frame := is_taken(new, ["subject", "modality", "mask", "frame"])).any():

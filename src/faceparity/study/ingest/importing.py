@@ -157,11 +157,8 @@ def _store_images(study: Study, folder: Path, images: pd.DataFrame, found: Listi
 
 def _describe(found: Listing, stored: pd.DataFrame, manifest: pd.DataFrame, params: Json) -> list[str]:
     """`stored` has the images of this import, and `manifest` all of the study's."""
-    subjects, counts, conditions = (
-        in_order(stored["subject"]),
-        conditions_of(manifest).value_counts(),
-        params["conditions"],
-    )
+    subjects, conditions = in_order(stored["subject"]), params["conditions"]
+    counts = conditions_of(manifest).value_counts()
     framing = "cropped to the face" if params["prepare.crop"] else "kept whole (for whole frames, add --crop)"
     lines = [
         f"Found {found.layout}: {len(found.manifest):,} images of {found.manifest['subject'].nunique():,} subjects.",

@@ -59,17 +59,13 @@ def enrol(study: Study, run: str, recipe: PretrainedRecipe) -> list[str]:
     vectors, texture = embed_study(study, spec, images)
     faces, is_own = Faces(vectors, subjects.get_indexer(images["subject"])), images["condition"] == condition
     gallery = Gallery(faces.take(in_gallery.to_numpy()), Metric(spec.compare or "cosine"))
-    calibration, guard = gallery.calibrate(), Guard.fit(texture[images["modality"] == condition.partition("-")[0]])
-    threshold = (
-        calibration.strangers.threshold() if recipe.threshold is None else gallery.metric.score_of(recipe.threshold)
-    )
+    calibration = gallery.calibrate()
+    is_tried = (is_probe & is_own).to_numpy()
+    threshold, is_named = _try_strangers(gallery, calibration.strangers, faces.take(is_tried), recipe.threshold)
     card = _card(study, spec, list(subjects), images[is_own], calibration.temperature, threshold)
+    guard = Guard.fit(texture[images["modality"] == card.modality])
     is_face = guard.is_textured(texture)
     predictions = with_answers(images[is_probe], _answers(gallery, card, vectors[is_probe]), is_face[is_probe])
-
-    is_tried = (is_probe & is_own).to_numpy()
-    tried = Strangers(gallery.as_strangers(faces.take(is_tried)), faces.person[is_tried])
-    is_named = calibration.strangers.would_name(tried) if recipe.threshold is None else tried.best_scores >= threshold
 
     kept = in_gallery | is_probe
     with replacing(study.run_folder(run)) as draft:
@@ -92,6 +88,17 @@ def enrol(study: Study, run: str, recipe: PretrainedRecipe) -> list[str]:
         *explain(name, spec, notes),
         f"Enrolled {run} with {enrolled}: {accuracy:.1%} of {len(own):,} other images right.",
     ]
+
+
+def _try_strangers(
+    gallery: Gallery, strangers: Strangers, probes: Faces, given_threshold: float | None
+) -> tuple[float, np.ndarray]:
+    """The score from which a face is named, and whether each probe would be if its person were not enrolled."""
+    tried = Strangers(gallery.as_strangers(probes), probes.person)
+    if given_threshold is None:
+        return strangers.threshold(), strangers.would_name(tried)
+    threshold = gallery.metric.score_of(given_threshold)
+    return threshold, tried.best_scores >= threshold
 
 
 def explain(name: str, spec: Spec, notes: list[str]) -> list[str]:
