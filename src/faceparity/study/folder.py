@@ -17,8 +17,7 @@ from faceparity.recognizers.specs import Spec
 from faceparity.study.params import Params, load_params, read_yaml
 from faceparity.study.recipes import PretrainedRecipe, TrainedRecipe
 from faceparity.tables.labels import group_subjects, read_labels
-
-MARKERS = ("dvc.yaml", "params.yaml")
+from faceparity.tracking.home import current_home, is_study
 
 
 @dataclass(frozen=True)
@@ -28,9 +27,8 @@ class Study:
 
     @classmethod
     def here(cls, any_format: bool = False) -> "Study":
-        folders = [Path.cwd(), *Path.cwd().parents]
-        root = next((folder for folder in folders if all((folder / name).exists() for name in MARKERS)), None)
-        if root is None:
+        root = current_home()
+        if not is_study(root):
             raise InputError("This folder is not in a study. Make one with `faceparity init DIR`, and go there.")
         os.chdir(root)  # Paths in params.yaml, and those that we print, are relative to it.
         origin = Path(os.environ.get("DVC_ROOT", root)).resolve()

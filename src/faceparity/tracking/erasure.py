@@ -73,7 +73,9 @@ def _described(store: Store, run: Run) -> LoggedRun:
     run_id, tags = run.info.run_id, run.data.tags
     names = [file.path for file in store.client.list_artifacts(run_id) if file.path.endswith(".json")]
     people: set[str] = set()
-    is_known = bool(names) or not (KIND_TAG in tags or "." not in tags.get(KEY_TAG, "."))  # A seed's key has a dot.
+    is_first_seed = KEY_TAG in tags and "." not in tags[KEY_TAG]  # A further seed's key has a dot.
+    logs_a_result = is_first_seed or KIND_TAG in tags
+    is_known = bool(names) or not logs_a_result
     with TemporaryDirectory() as scratch:
         for name in names:
             try:

@@ -45,6 +45,8 @@ class DvcCache:
 
     def listed_in(self, md5: str) -> dict[str, Path]:
         """The files of a cached folder, by name."""
+        if not md5.endswith(".dir"):
+            return {}
         try:
             return {file["relpath"]: self.path_of(file["md5"]) for file in json.loads(self.path_of(md5).read_bytes())}
         except (OSError, ValueError, KeyError, TypeError):
@@ -91,9 +93,8 @@ class DvcCache:
 
     def _pointers(self) -> Iterator[tuple[str, str]]:
         """The name and text of each version of each file by which DVC tracks something."""
-        for name in git(self.root, "ls-files", "-z", "--cached", "--others", "--exclude-standard", *POINTERS).split(
-            "\0"
-        ):
+        in_workspace = git(self.root, "ls-files", "-z", "--cached", "--others", "--exclude-standard", *POINTERS)
+        for name in in_workspace.split("\0"):
             if (self.root / name).is_file():
                 yield name, (self.root / name).read_text(encoding="utf-8", errors="replace")
         for line in git(self.root, "rev-list", "--all", "--reflog", "--objects").splitlines():

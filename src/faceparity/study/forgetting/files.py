@@ -32,12 +32,12 @@ KEPT_IN_CACHE = ("locks", "identity")
 
 def erase_from_data(study: Study, withdrawal: Withdrawal) -> None:
     subjects, photographs = withdrawal.subjects, set(withdrawal.photographs)
-    manifest, description = _rows_without(study.data / store.MANIFEST, subjects), study.dataset()
+    tables = {name: _rows_without(study.data / name, subjects) for name in (store.MANIFEST, store.SUBJECTS)}
+    manifest, description = tables[store.MANIFEST], study.dataset()
     own = {path.name for path in DataVersion.of_folder(study.data).own_archives(subjects)}
     with new_dataset(study, description["name"], {}) as folder:
         start_from_study(study, folder)
-        for name in (store.MANIFEST, store.SUBJECTS):
-            rows = _rows_without(study.data / name, subjects)
+        for name, rows in tables.items():
             if rows is not None:
                 write_csv(folder / name, rows)
         for path in (folder / IMAGES).glob("*.zip"):

@@ -100,7 +100,8 @@ def embed_study(study: Study, spec: Spec, images: pd.DataFrame) -> Measured:
     if len({part.vectors.shape[1] for part in parts}) > 1:
         raise InputError(f"{spec.path} gives vectors of different lengths.")
     by_subject = np.concatenate(list(places.values()))  # the row of `images` that each vector belongs to
-    return Measured(*(np.concatenate(each)[np.argsort(by_subject)] for each in zip(*parts, strict=True)))
+    order = np.argsort(by_subject)
+    return Measured(*(np.concatenate(each)[order] for each in zip(*parts, strict=True)))
 
 
 def _with_files(images: pd.DataFrame, manifest: pd.DataFrame) -> pd.DataFrame:
